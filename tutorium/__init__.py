@@ -1,0 +1,35 @@
+"""Simulate tutored group discussions, and tune a small tutor on them.
+
+Every command has a function here that does the same job. Each is imported on first use, because torch alone
+takes seconds to load.
+"""
+
+import os
+from importlib import import_module
+from typing import Any
+
+# Our libraries read these when they are imported or started.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
+os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+
+_HOMES = {
+    "Room": "room",
+    "Message": "room",
+    "Judgment": "room",
+    "TutoriumError": "errors",
+    "read_rooms": "datasets.rooms",
+    "write_rooms": "datasets.rooms",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tutorium' has no attribute {name!r}")
+    return getattr(import_module(f"tutorium.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

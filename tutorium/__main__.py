@@ -1,0 +1,3 @@
+from tutorium.cli.main import main
+
+main()

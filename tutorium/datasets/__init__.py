@@ -1,0 +1,1 @@
+"""Room files, and what goes into and comes out of them."""

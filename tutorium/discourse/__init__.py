@@ -1,0 +1,1 @@
+"""Talk moves, dialogue acts and tutoring strategies."""

@@ -1,0 +1,1 @@
+"""Scores for tutors, and statistics of corpora."""

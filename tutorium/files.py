@@ -1,0 +1,49 @@
+"""Reading a user's text file, and writing a file without harming one that is there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from charset_normalizer import from_path
+
+from tutorium.errors import TutoriumError
+
+StrPath = str | os.PathLike[str]
+
+
+def read_text(path: StrPath) -> str:
+    """The text of a file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+    match = from_path(existing(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise TutoriumError(f"{path} is not a text file. Save it as UTF-8 text.")
+    return str(match).removeprefix("\ufeff")
+
+
+def existing(path: StrPath) -> Path:
+    if not Path(path).exists():
+        raise TutoriumError(f"{path} does not exist. Check the path.")
+    return Path(path)
+
+
+def vacant(path: StrPath, overwrite: bool = False) -> Path:
+    """The path, once it is known that writing there destroys nothing unasked. Call before slow work."""
+    path = Path(path)
+    if not overwrite and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise TutoriumError(f"{path} already exists. Choose another name, or pass --overwrite.")
+    return path
+
+
+@contextmanager
+def new_file(path: StrPath, overwrite: bool = False) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only if the block succeeds."""
+    path = vacant(path, overwrite)
+    if path.is_dir():
+        raise TutoriumError(f"{path} is a folder. Name a file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

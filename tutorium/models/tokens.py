@@ -1,0 +1,75 @@
+"""Chats as token ids: the same ids in training, in the embedded model and on vLLM."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from os.path import commonprefix
+from typing import Any
+
+from tutorium.errors import TutoriumError
+from tutorium.models.model import Chat
+
+# Llama 3's template holds a date, which would change the prompt daily. Qwen's would open a thinking block.
+TEMPLATE_VALUES: dict[str, Any] = {"date_string": "26 Jul 2024", "enable_thinking": False}
+
+
+def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+    return len(commonprefix([one, other]))  # type: ignore[type-var]
+
+
+class ChatTokenizer:
+    def __init__(self, name: str) -> None:
+        from transformers import AutoTokenizer
+
+        try:
+            self.tokenizer = AutoTokenizer.from_pretrained(name)
+        except (OSError, ValueError) as error:
+            raise TutoriumError(
+                f"Can't load the model '{name}'. Give a folder, or a Hugging Face name that you have access "
+                f"to. ({str(error).splitlines()[0]})"
+            ) from None
+        if not self.tokenizer.chat_template:
+            raise TutoriumError(f"{name} has no chat template. Use its instruction-tuned version.")
+        self.count = lru_cache(2**16)(self._count)
+        self._options = lru_cache(2**12)(self._option_ids)
+
+    def encode(self, text: str) -> list[int]:
+        """Without special tokens of its own: the chat template has put in those that belong."""
+        return self.tokenizer.backend_tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.tokenizer.decode(ids, skip_special_tokens=True)
+
+    def prompt(self, chat: Chat) -> list[int]:
+        """The chat up to where its answer stops, for a model to continue."""
+        return self.encode(self._render(chat.messages(), add_generation_prompt=True) + chat.answer)
+
+    def example(self, chat: Chat) -> tuple[list[int], int]:
+        """The whole chat with its end of turn, and where in those ids the answer starts."""
+        ids = self.encode(self._render([*chat.messages(), {"role": "assistant", "content": chat.answer}]))
+        return ids, shared_length(ids, self.prompt(Chat(chat.system, chat.user)))
+
+    def options(self, answer: str, options: Iterable[str]) -> dict[str, list[int]]:
+        """The tokens that each option adds to the answer so far. The first tells it from the others."""
+        return self._options(answer.rpartition("\n")[2], tuple(options))
+
+    def _option_ids(self, answer: str, options: tuple[str, ...]) -> dict[str, list[int]]:
+        before = self.encode(answer)
+        added: dict[str, list[int]] = {}
+        first: dict[int, str] = {}
+        for option in options:
+            ids = self.encode(f"{answer} {option}")
+            if ids[: len(before)] != before:
+                raise TutoriumError(f"The word '{option}' merges with '{answer}' in tokens. Change either.")
+            added[option] = ids[len(before) :]
+            if (rival := first.setdefault(added[option][0], option)) != option:
+                raise TutoriumError(
+                    f"The words '{rival}' and '{option}' start with the same token in "
+                    f"{self.tokenizer.name_or_path}. Change one of them in the codebook."
+                )
+        return added
+
+    def _count(self, text: str) -> int:
+        return len(self.encode(text))
+
+    def _render(self, messages: list[dict[str, str]], **flags: bool) -> str:
+        return self.tokenizer.apply_chat_template(messages, tokenize=False, **TEMPLATE_VALUES, **flags)

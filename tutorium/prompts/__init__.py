@@ -1,0 +1,1 @@
+"""Template files, and the functions that fill them."""

@@ -1,0 +1,40 @@
+"""The base of all settings: frozen, strict about names, and read from keywords or TOML."""
+
+import tomllib
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from tutorium.errors import TutoriumError, explain, suggest
+from tutorium.files import StrPath, read_text
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=(), defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_names(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(f"there is no setting '{name}'. {suggest(name, cls.model_fields)}")
+        return given
+
+    @classmethod
+    def of(cls, config: StrPath | None = None, **given: Any) -> Self:
+        """Settings from a TOML file and keywords, which win. A keyword of None counts as not given."""
+        stated = read_toml(config) if config else {}
+        stated |= {name: value for name, value in given.items() if value is not None}
+        try:
+            return cls(**stated)
+        except ValidationError as error:
+            raise TutoriumError(f"{config}: {explain(error)}" if config else explain(error)) from None
+
+
+def read_toml(path: StrPath) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise TutoriumError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path single ones."
+        ) from None

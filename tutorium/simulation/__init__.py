@@ -1,0 +1,1 @@
+"""The room loop, and the runner that keeps many rooms going."""

@@ -1,0 +1,1 @@
+"""LoRA tuning by SFT and DPO on prefix-tree packs."""

@@ -1,0 +1,1 @@
+"""The viewer, the review page and the report."""
