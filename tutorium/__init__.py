@@ -21,6 +21,7 @@ _HOMES = {
     "TutoriumError": "errors",
     "read_rooms": "datasets.rooms",
     "write_rooms": "datasets.rooms",
+    "split": "datasets.splits",
 }
 __all__ = list(_HOMES)
 
