@@ -1,0 +1,231 @@
+"""The one reader of users' tables: delimited text and workbooks, with every cell as the text typed."""
+
+import csv
+import datetime
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from tutorium.errors import TutoriumError
+from tutorium.files import StrPath, existing, read_text
+
+Headers = Mapping[str, Sequence[str]]  # each field, and the names that its column goes by, likeliest first
+
+DELIMITERS = ",\t;|"
+UNDELIMITED = "\x1f"  # stands in for the delimiter of a table of one column, whose commas are text
+SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
+HEADER_DEPTH = 30  # rows of titles and notes that may stand above a header
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+csv.field_size_limit(2**30)
+
+
+class DateCell(str):
+    """A cell that the spreadsheet stored as a date. What was typed, perhaps "1/2", is not in the file."""
+
+
+class Row(NamedTuple):
+    number: int  # as the spreadsheet or the editor shows it
+    cells: dict[str, str]  # by header; empty cells are left out
+
+
+@dataclass
+class Table:
+    where: str
+    sheet: str | None
+    header: list[str]
+    column: dict[str, str]  # the header of each field that was found
+    rows: list[Row] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # rows that hold no data, by cause
+
+    def get(self, row: Row, name: str) -> str:
+        """The cell of a field, or "" where it is empty or the table has no such column."""
+        return row.cells.get(self.column.get(name, ""), "")
+
+    @property
+    def others(self) -> list[str]:
+        return [name for name in self.header if name not in self.column.values()]
+
+    def fault(self, row: Row, cause: str) -> TutoriumError:
+        return TutoriumError(f"{self.where}, row {row.number}: {cause}")
+
+
+def header_key(name: str) -> str:
+    """What is left of a header without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_workbook(path: StrPath) -> bool:
+    with existing(path).open("rb") as file:
+        return file.read(4) in WORKBOOK_SIGNATURES
+
+
+def is_table(path: StrPath) -> bool:
+    return Path(path).suffix.lower() in SUFFIXES or is_workbook(path)
+
+
+def read_tables(
+    path: StrPath, headers: Headers, required: Sequence[str] = (), skipped: Counter[str] | None = None
+) -> list[Table]:
+    """Each sheet whose header names the required fields, or any field where none is required.
+
+    A text file is one sheet. The rows of other sheets are counted in `skipped`.
+    """
+    finder = _HeaderFinder(headers, required)
+    if not is_workbook(path):
+        rows = _delimited(read_text(path), str(path), finder)
+        return [table] if (table := _table(rows, str(path), None, finder)) else []
+    tables = []
+    sheets = _sheets(path)
+    for name, grid in sheets.items():
+        where = f"{path}, sheet '{name}'" if len(sheets) > 1 else str(path)
+        if table := _table(enumerate(grid, 1), where, name, finder):
+            tables.append(table)
+        elif skipped is not None:
+            skipped["on a sheet that holds something else"] += sum(map(any, grid))
+    return tables
+
+
+def first_column(path: StrPath) -> list[str] | None:
+    """The cells of a table that has one column and no header, or None if it has more."""
+    if is_workbook(path):
+        rows: Iterable[list[str]] = (row for grid in _sheets(path).values() for row in grid)
+    else:
+        rows = (cells for _, cells in _split(read_text(path), str(path), UNDELIMITED))
+    filled = [cells for row in rows if (cells := list(filter(None, row)))]
+    return [cells[0] for cells in filled] if all(len(cells) == 1 for cells in filled) else None
+
+
+class _HeaderFinder:
+    def __init__(self, headers: Headers, required: Sequence[str]) -> None:
+        self.keys = {name: [header_key(each) for each in names] for name, names in headers.items()}
+        self.required = required
+
+    def match(self, cells: list[str]) -> dict[str, int]:
+        """The position of each field in a row, or nothing if the row is not a header."""
+        keys = [header_key(cell) for cell in cells]
+        found: dict[str, int] = {}
+        for name, wanted in self.keys.items():
+            places = (keys.index(key) for key in wanted if key in keys)
+            if (at := next((at for at in places if at not in found.values()), None)) is not None:
+                found[name] = at
+        return found if all(name in found for name in self.required) else {}
+
+    def best(self, rows: list[list[str]]) -> tuple[int, dict[str, int]]:
+        """The row that names most fields, so that a title such as "Topics" is not taken for the header."""
+        return max(enumerate(map(self.match, rows)), key=lambda match: len(match[1]), default=(0, {}))
+
+
+def _table(
+    rows: Iterator[tuple[int, list[str]]], where: str, sheet: str | None, finder: _HeaderFinder
+) -> Table | None:
+    top = list(islice(rows, HEADER_DEPTH))
+    at, found = finder.best([cells for _, cells in top])
+    if not found:
+        return None
+    number, typed = top[at]
+    for position in found.values():
+        if typed.count(typed[position]) > 1:
+            raise TutoriumError(
+                f"{where}, row {number}: two columns are named '{typed[position]}'. Rename one."
+            )
+    header = _distinct(typed)
+    table = Table(where, sheet, header, {name: header[position] for name, position in found.items()})
+    table.skipped.update("above the header" if any(cells) else "empty" for _, cells in top[:at])
+    for number, cells in (*top[at + 1 :], *rows):
+        if not any(cells):
+            table.skipped["empty"] += 1
+        elif cells == typed:
+            table.skipped["a repeated header"] += 1
+        elif any(cells[len(header) :]):
+            raise TutoriumError(
+                f"{where}, row {number}: it has {len(cells)} cells and the header has {len(header)}. "
+                "Put double quotes around a cell that holds the separator."
+            )
+        else:
+            table.rows.append(
+                Row(number, {name: cell for name, cell in zip(header, cells, strict=False) if cell})
+            )
+    return table
+
+
+def _distinct(typed: list[str]) -> list[str]:
+    header: list[str] = []
+    for number, cell in enumerate(typed, 1):
+        name = cell or f"column {number}"
+        header.append(f"{name} ({number})" if name in header else name)
+    return header
+
+
+def _delimited(text: str, where: str, finder: _HeaderFinder) -> Iterator[tuple[int, list[str]]]:
+    """The rows under the delimiter that makes the best header."""
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        reader = csv.reader(
+            io.StringIO(text[:100_000], newline=None), delimiter=delimiter, skipinitialspace=True
+        )
+        top = list(islice(reader, HEADER_DEPTH))
+        at, found = finder.best(top)
+        return len(found), len(top[at]) if found else 0
+
+    delimiter = max(UNDELIMITED + DELIMITERS, key=fit)
+    return _split(text, where, delimiter) if fit(delimiter)[0] else iter(())
+
+
+def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    rows, number = [], 1
+    try:
+        for cells in reader:
+            rows.append((number, [cell.strip() for cell in cells]))
+            number = reader.line_num + 1
+    except csv.Error:
+        if quoted and delimiter in ("\t", UNDELIMITED):  # such files often have no quoting at all
+            return _split(text, where, delimiter, quoted=False)
+        raise TutoriumError(
+            f"{where}, row {number}: a double quote is not closed, or text follows it. "
+            'Put the whole cell in quotes, and write a quote inside it as "".'
+        ) from None
+    return iter(rows)
+
+
+def _sheets(path: StrPath) -> dict[str, list[list[str]]]:
+    try:
+        with Path(path).open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
+        return {name: _grid(book.get_sheet_by_name(name)) for name in book.sheet_names}
+    except CalamineError as error:
+        raise TutoriumError(
+            f"{path} cannot be read as a workbook ({error}). Save it as .xlsx without a password, or as text."
+        ) from None
+
+
+def _grid(sheet: Any) -> list[list[str]]:
+    grid = [
+        [cell.strip() if type(cell) is str else _as_text(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # one speaker beside several rows
+        for row in grid[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = grid[top][left]
+    return grid
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # the digits that a spreadsheet keeps
+    if isinstance(cell, datetime.date):
+        return DateCell(cell)
+    return str(cell)
