@@ -32,9 +32,13 @@ class Settings(BaseModel):
 
 
 def read_toml(path: StrPath) -> dict[str, Any]:
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, where: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise TutoriumError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path single ones."
+            f"{where} is not valid TOML: {error}. Text needs straight quotes, and a Windows path single ones."
         ) from None

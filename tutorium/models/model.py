@@ -37,6 +37,12 @@ class Chat:
     def messages(self) -> list[dict[str, str]]:
         return [{"role": "system", "content": self.system}, {"role": "user", "content": self.user}]
 
+    def completion(self) -> list[dict[str, str]]:
+        return [{"role": "assistant", "content": self.answer}]
+
+    def then(self, text: str) -> "Chat":
+        return Chat(self.system, self.user, self.answer + text)
+
 
 @dataclass(frozen=True)
 class Sampling:

@@ -45,7 +45,7 @@ class ChatTokenizer:
 
     def example(self, chat: Chat) -> tuple[list[int], int]:
         """The whole chat with its end of turn, and where in those ids the answer starts."""
-        ids = self.encode(self._render([*chat.messages(), {"role": "assistant", "content": chat.answer}]))
+        ids = self.encode(self._render(chat.messages() + chat.completion()))
         return ids, shared_length(ids, self.prompt(Chat(chat.system, chat.user)))
 
     def options(self, answer: str, options: Iterable[str]) -> dict[str, list[int]]:

@@ -1,0 +1,97 @@
+"""What makes a generated message or piece of feedback unfit for a corpus."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from tutorium.room import TUTOR, Message, Room, Topic
+
+MAX_WORDS = 100
+SHORT = 6  # words; "I agree with that" may be said any number of times
+REPEAT_SHARE = 0.6  # of a message's word pairs that one earlier message already holds
+
+EMPTY, TOO_LONG, CUT_OFF, REPEAT = "empty", "too long", "cut off", "repeat"
+SPEAKS_FOR_ANOTHER, STAGE_DIRECTION = "speaks for another", "stage direction"
+ASSISTANT_TALK, ABSENT_STUDENT, GIVES_ANSWER = (
+    "assistant talk",
+    "addresses someone absent",
+    "gives the answer",
+)
+
+_WORD = re.compile(r"\d+(?:[.,/:]\d+)*|[^\W\d]+")
+_ACTS = r"(?:smil|laugh|nod|sigh|paus|shrug|grin|lean|look|chuckl|whisper|frown|roll|clear)(?:e?s|d?ing)\b"
+_DIRECTION = re.compile(rf"[*(\[]\s*{_ACTS}[^*)\]]*[*)\]]|^\[[^\]]+\]$", re.IGNORECASE)
+_ASSISTANT = re.compile(
+    r"\b(?:as an ai|language model|i'?m here to (?:help|assist)|how (?:can|may) i (?:help|assist)"
+    r"|here(?:'s| is) (?:a|my|the) (?:\w+ )?(?:message|response|reply)|i hope this helps)\b",
+    re.IGNORECASE,
+)
+_ASSERTS = re.compile(
+    r"\b(?:answer is|is (?:right|correct)|(?:should|need to|must) (?:be|pick|choose|turn|flip))\b",
+    re.IGNORECASE,
+)
+_FILLER = {"a", "an", "and", "are", "at", "by", "for", "in", "is", "it", "of", "on", "or", "so", "the", "to"}
+
+
+def message_fault(
+    text: str, speaker: str, names: Sequence[str], earlier: Iterable[str], cued: bool = False
+) -> str | None:
+    """The first fault of a student's message, given the room's student names and earlier messages."""
+    if fault := _form_fault(text, [name for name in (*names, TUTOR) if name != speaker], names):
+        return fault
+    # Several issues show as repetition, so a cued student may repeat.
+    return REPEAT if not cued and repeats(text, earlier) else None
+
+
+def feedback_fault(text: str, room: Room, at: int) -> str | None:
+    """The first fault of feedback that would follow message `at`."""
+    names, heard = [student.name for student in room.students], room.messages[: at + 1]
+    if fault := _form_fault(text, names, names):
+        return fault
+    if gives_answer(text, room.topic, heard):
+        return GIVES_ANSWER
+    return REPEAT if repeats(text, (message.text for message in heard), shortest=1) else None
+
+
+def repeats(text: str, earlier: Iterable[str], shortest: int = SHORT) -> bool:
+    pairs = _word_pairs(text)
+    return len(pairs) >= shortest and any(
+        len(pairs & _word_pairs(other)) >= REPEAT_SHARE * len(pairs) for other in earlier
+    )
+
+
+def gives_answer(text: str, topic: Topic, heard: Sequence[Message]) -> bool:
+    """Whether the text brings up the key before any student has, or confirms it afterwards."""
+    key = _terms(topic.answer or "")
+    used = key & _terms(text)
+    new = used - _terms(" ".join([topic.text, *(message.text for message in heard)]))
+    most = bool(key) and len(used) >= 0.6 * len(key)
+    return any(term[0].isdigit() for term in new) or (most and bool(new or _ASSERTS.search(text)))
+
+
+def _form_fault(text: str, others: Sequence[str], present: Sequence[str]) -> str | None:
+    if not text.strip():
+        return EMPTY
+    if len(text.split()) > MAX_WORDS:
+        return TOO_LONG
+    if any(re.search(rf"(?:^|[.!?\n\"]\s*){re.escape(name)}:", text) for name in others):
+        return SPEAKS_FOR_ANOTHER
+    if _DIRECTION.search(text):
+        return STAGE_DIRECTION
+    if _ASSISTANT.search(text):
+        return ASSISTANT_TALK
+    known = {
+        word for name in (*present, TUTOR, "all", "everyone") for word in re.findall(r"\w+", name.lower())
+    }
+    return ABSENT_STUDENT if set(re.findall(r"(?<!\w)@(\w+)", text.lower())) - known else None
+
+
+@lru_cache(2**12)
+def _word_pairs(text: str) -> frozenset[tuple[str, str]]:
+    words = _WORD.findall(text.casefold())
+    return frozenset(zip(["", *words], words, strict=False))
+
+
+def _terms(text: str) -> set[str]:
+    # A capital "A" may be a card or an option, so filler is dropped before case is.
+    return {word.casefold() for word in _WORD.findall(text) if word not in _FILLER and word != "The"}
