@@ -29,22 +29,18 @@ class Pair:
 
 
 def pairs(room: Room, prompts: Prompts, pairing: Pairing = "hard", seed: int = 0) -> Iterator[Pair]:
-    """A pair for each judgment and each piece of feedback, and one for each alternative that lost.
+    """A pair for each judgment and each piece of feedback, or one for each recorded alternative that it beat.
 
     "random" rejects any other legal option, as the paper does. "hard" rejects those that are easy to confuse:
-    a neighbouring stage, speaking too soon, the feedback for another issue of the same room.
+    a neighbouring stage, another issue of the same room, the feedback for such an issue.
     """
     check_labels(room, prompts.codebook)
     random = Random(f"{seed}/{room.id}")
-    actions = _balanced_actions(room, random)
+    rivals = _rival_verdicts(room, prompts.codebook, pairing, random)
     for at, judgment in room.judged():
-        rivals = _beaten_verdicts(judgment, prompts.codebook)
-        if at in actions:
-            rivals.append(judgment.model_copy(update={"intervene": not judgment.intervene}))
-        elif not rivals:
-            rivals.append(_other_verdict(judgment, prompts.codebook, pairing, random))
-        for rival in rivals:
-            yield from _verdict_pair(room, at, judgment, rival, prompts)
+        for rival in _beaten_verdicts(judgment, prompts.codebook) or rivals.get(at, []):
+            if step := _parting(judgment, rival):
+                yield Pair(step, at, prompts.verdict(room, at, judgment), prompts.verdict(room, at, rival))
         if judgment.issue and judgment.feedback:
             chosen = prompts.feedback(room, at, judgment.issue, judgment.why, judgment.feedback)
             for text in _beaten_feedback(judgment) or _other_feedback(room, judgment, pairing, random):
@@ -53,40 +49,49 @@ def pairs(room: Room, prompts: Prompts, pairing: Pairing = "hard", seed: int = 0
                 )
 
 
-def _verdict_pair(
-    room: Room, at: int, judgment: Judgment, rival: Judgment, prompts: Prompts
-) -> Iterator[Pair]:
-    """Both answers stop at the word where they part. So they are equally long, and both are legal so far."""
-    opening = prompts.verdict(room, at)
-    steps: tuple[Step, ...] = ("stage", "issue", "action")
-    for step, word, other in zip(steps, *map(prompts.verdict_words, (judgment, rival)), strict=False):
-        if word != other:
-            yield Pair(step, at, opening.then(f" {word}"), opening.then(f" {other}"))
-            return
-        opening = opening.then(f" {word}")
+def _parting(one: Judgment, other: Judgment) -> Step | None:
+    if one.stage != other.stage:
+        return "stage"
+    if one.issue != other.issue:
+        return "issue"
+    return "action" if one.intervene != other.intervene else None
 
 
-def _balanced_actions(room: Room, random: Random) -> set[int]:
-    """As many moments to wait as to speak, so that no gain is had by always doing one of them."""
-    speak = [at for at, judgment in room.judged() if judgment.intervene]
-    wait = [at for at, judgment in room.judged() if judgment.issue and not judgment.intervene]
-    count = min(len(speak), len(wait))
-    return {*random.sample(speak, count), *random.sample(wait, count)}
+def _rival_verdicts(
+    room: Room, codebook: Codebook, pairing: Pairing, random: Random
+) -> dict[int, list[Judgment]]:
+    """By message, a legal verdict that differs from the recorded one in a single step.
 
+    Speaking is a longer answer than waiting, and an issue longer than none. Those pairs come in equal numbers
+    each way, so that neither length nor a habit of silence can win them.
+    """
+    judged = dict(room.judged())
+    shown = {judgment.issue for judgment in judged.values()}
+    order = random.sample(list(judged), len(judged))
+    speaks = [at for at in order if judged[at].intervene]
+    waits = [at for at in order if judged[at].issue and not judged[at].intervene]
+    calms = [at for at in order if not judged[at].issue]
 
-def _other_verdict(judgment: Judgment, codebook: Codebook, pairing: Pairing, random: Random) -> Judgment:
-    ids = list(codebook.stage)
-    distance = {stage: abs(place - ids.index(judgment.stage)) for place, stage in enumerate(ids)}
-    stages = [stage for stage in ids if distance[stage] == 1 or (distance[stage] and pairing == "random")]
-    if stages and random.random() < 0.5:
-        return Judgment(stage=random.choice(stages), issue=None, intervene=False)
-    issues: list[str | None] = [None, *(issue.id for issue in codebook.stage[judgment.stage].issues)]
-    issues.remove(judgment.issue)
-    # Most messages show no issue, so "none" must often lose as well, or the pairs would teach silence.
-    overlooked = pairing == "hard" and judgment.issue and random.random() < 0.5
-    return Judgment(
-        stage=judgment.stage, issue=None if overlooked else random.choice(issues), intervene=False
-    )
+    def other_issue(judgment: Judgment) -> str | None:
+        issues = [issue.id for issue in codebook.stage[judgment.stage].issues if issue.id != judgment.issue]
+        near = [issue for issue in issues if pairing == "hard" and issue in shown]
+        return random.choice(near or issues) if issues else judgment.issue
+
+    def other_stage(judgment: Judgment) -> int:
+        place = {stage: place for place, stage in enumerate(codebook.stage)}
+        reach = 1 if pairing == "hard" else len(place)
+        stages = [stage for stage in place if 0 < abs(place[stage] - place[judgment.stage]) <= reach]
+        return random.choice(stages or [judgment.stage])
+
+    changes: dict[int, dict[str, Any]] = {at: {"stage": other_stage(judged[at])} for at in calms}
+    changes |= {at: {"issue": other_issue(judged[at])} for at in speaks + waits}
+    for speak, wait in zip(speaks, waits, strict=False):
+        changes[speak] = {"intervene": False}
+        changes[wait] = {"intervene": True, "trigger": judged[speak].trigger}
+    for wait, calm in zip(waits[len(speaks) :: 2], calms, strict=False):
+        changes[wait] = {"issue": None}
+        changes[calm] = {"issue": other_issue(judged[calm])}
+    return {at: [judged[at].model_copy(update=change)] for at, change in changes.items()}
 
 
 def _other_feedback(room: Room, judgment: Judgment, pairing: Pairing, random: Random) -> list[str]:
@@ -104,9 +109,13 @@ def _other_feedback(room: Room, judgment: Judgment, pairing: Pairing, random: Ra
 def _beaten_verdicts(judgment: Judgment, codebook: Codebook) -> list[Judgment]:
     """The labels that a reviewer replaced."""
     return [
-        Judgment(stage=old.stage, issue=old.issue, intervene=bool(old.intervene and old.issue))
+        Judgment(
+            stage=old.stage, issue=old.issue, intervene=bool(old.intervene and old.issue), trigger=old.trigger
+        )
         for old in judgment.alternatives
-        if old.kind == "replaced" and old.stage is not None and not codebook.fault(old.stage, old.issue)
+        if old.kind == "replaced"
+        and old.stage is not None
+        and not codebook.fault(old.stage, old.issue, old.trigger)
     ]
 
 

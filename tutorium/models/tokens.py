@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from os.path import commonprefix
 from typing import Any
 
 from tutorium.errors import TutoriumError
@@ -13,7 +12,8 @@ TEMPLATE_VALUES: dict[str, Any] = {"date_string": "26 Jul 2024", "enable_thinkin
 
 
 def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
-    return len(commonprefix([one, other]))  # type: ignore[type-var]
+    parted = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
+    return next(parted, min(len(one), len(other)))
 
 
 class ChatTokenizer:
