@@ -22,6 +22,7 @@ _HOMES = {
     "read_rooms": "datasets.rooms",
     "write_rooms": "datasets.rooms",
     "split": "datasets.splits",
+    "score": "evaluation.scores",
 }
 __all__ = list(_HOMES)
 
