@@ -21,6 +21,9 @@ _HOMES = {
     "TutoriumError": "errors",
     "read_rooms": "datasets.rooms",
     "write_rooms": "datasets.rooms",
+    "view": "web.viewer",
+    "report": "web.report.page",
+    "agreement": "evaluation.agreement",
     "split": "datasets.splits",
     "score": "evaluation.scores",
 }
