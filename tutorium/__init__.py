@@ -26,6 +26,8 @@ _HOMES = {
     "agreement": "evaluation.agreement",
     "split": "datasets.splits",
     "score": "evaluation.scores",
+    "stats": "evaluation.stats",
+    "filter_rooms": "datasets.filters",
 }
 __all__ = list(_HOMES)
 

@@ -102,7 +102,8 @@ def _deal(rooms: Sequence[Ties], groups: list[list[int]], shares: dict[str, floa
     spare = len(groups) - 1  # one group is always left to train on
     wanted = [(part, share) for part, share in shares.items() if share]
     for later, (part, share) in zip(reversed(range(len(wanted))), wanted, strict=True):
-        drawn, due = [], 0.0  # what rounding leaves due is carried on to the next source
+        drawn: list[list[int]] = []
+        due = 0.0  # what rounding leaves due is carried on to the next source
         for candidates in by_source.values():
             due += share * sum(map(len, candidates))
             for group in candidates:

@@ -88,9 +88,7 @@ def _bleu(sums: np.ndarray) -> np.ndarray:
     from sacrebleu import BLEU
 
     rows = sums.astype(int).tolist()
-    return np.array(
-        [BLEU.compute_bleu(row[:4], row[4:8], *row[8:], smooth_method="exp").score for row in rows]
-    )
+    return np.array([BLEU.compute_bleu(row[:4], row[4:8], row[8], row[9], "exp").score for row in rows])
 
 
 @cache

@@ -1,6 +1,7 @@
 """Scores as tables for a terminal. Names that users chose are plain text, never Rich markup."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -32,23 +33,32 @@ def comparison_tables(tutors: Mapping[str, Scores]) -> Group:
     if len(first.sources) > 1:
         for source in first.sources:
             parts.append(_headline(f"F1 on {source}", {n: s.sources[source] for n, s in tutors.items()}))
-    columns = [dict(_rows(scores)) for scores in tutors.values()]
-    names = dict.fromkeys(name for column in sorted(columns, key=len, reverse=True) for name in column)
-    parts.append(
-        table("", ["", *tutors], [[name, *(c.get(name, ABSENT) for c in columns)] for name in names])
-    )
+    parts += side_by_side("", {name: _rows(scores) for name, scores in tutors.items()})
     return Group(*parts, Text("\n".join(_notes(tutors)), style="dim"))
 
 
-def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+def side_by_side(title: str, named: Mapping[str, Iterable[tuple[str, str]]]) -> list[RenderableType]:
+    """Columns of (row name, cell) as a table without its empty rows, or as none if all are empty."""
+    columns = [dict(rows) for rows in named.values()]
+    names: list[str] = []
+    for column in columns:  # a row that earlier columns lack goes after the one that it follows here
+        for before, name in pairwise([None, *column]):
+            if name is not None and name not in names:
+                names.insert(0 if before is None else names.index(before) + 1, name)
+    rows = [[name, *(column.get(name, ABSENT) for column in columns)] for name in names]
+    filled = [row for row in rows if set(row[1:]) != {ABSENT}]
+    return [table(title, ["", *named], filled)] if filled else []
+
+
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> RenderableType:
     """Names down the left, and figures set right."""
-    made = Table(box=box.SIMPLE_HEAD, title=Text(title, "bold") if title else None, title_justify="left")
-    made.min_width = min(len(title), 78)
+    made = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    made.show_header = any(header)
     for at, name in enumerate(header):
         made.add_column(Text(name), justify="right" if at else "left", overflow="fold")
     for row in rows:
         made.add_row(*(Text(str(cell)) for cell in row))
-    return made
+    return Group(Text(title, "bold"), made) if title else made
 
 
 def shown(figure: Estimate | F1 | None, digits: int = 1) -> str:
@@ -59,7 +69,7 @@ def shown(figure: Estimate | F1 | None, digits: int = 1) -> str:
     return f"{value:.{digits}f}{interval}"
 
 
-def _headline(title: str, tutors: Mapping[str, Figures]) -> Table:
+def _headline(title: str, tutors: Mapping[str, Figures]) -> RenderableType:
     most = max(tutors.values(), key=lambda figures: figures.messages)
     judges = [*tutors.items(), *((BASELINES[name], found) for name, found in most.baselines.items())]
     rows = [[name, *(shown(getattr(judge, step)) for step in STEPS)] for name, judge in judges]
@@ -103,13 +113,13 @@ def _notes(tutors: Mapping[str, Scores]) -> Iterator[str]:
             yield f"{name} left {sum(scores.unjudged.values())} unjudged, which are not scored ({causes})."
 
 
-def _confusion(title: str, scores: LabelScores) -> Table:
+def _confusion(title: str, scores: LabelScores) -> RenderableType:
     labels = list(scores.classes)
     rows = [[was, *(scores.confusion.get(was, {}).get(said, 0) for said in labels)] for was in labels]
     return table(f"{title}: reference down, predicted across", ["", *labels], rows)
 
 
-def _issues(scores: LabelScores) -> Table:
+def _issues(scores: LabelScores) -> RenderableType:
     rows = []
     for issue, found in scores.classes.items():
         errors = {said: count for said, count in scores.confusion.get(issue, {}).items() if said != issue}

@@ -1,0 +1,60 @@
+"""Keeping the rooms that meet some conditions, without near-duplicates."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from tutorium.datasets.conditions import Conditions
+from tutorium.datasets.lookalikes import Lookalikes, words
+from tutorium.datasets.rooms import Rooms, read_rooms, write_rooms
+from tutorium.errors import TutoriumError
+from tutorium.files import StrPath
+from tutorium.room import Room
+
+SHINGLE = 3  # words
+
+
+class Filtered(BaseModel):
+    kept: int
+    dropped: dict[str, int]  # by the first condition that a room failed
+
+
+def filter_rooms(rooms: Rooms, out: StrPath, *, overwrite: bool = False, **conditions: Any) -> Filtered:
+    """Write the rooms that meet the `Conditions`. Of near-duplicates that do, the first is kept."""
+    wanted = Conditions.of(**conditions)
+    dropped: Counter[str] = Counter()
+
+    def kept() -> Iterator[Room]:
+        count = 0
+        for room, reason in sift(rooms, wanted):
+            if reason:
+                dropped[reason] += 1
+            else:
+                count += 1
+                yield room
+        if not count:
+            causes = ", ".join(f"{reason}: {number}" for reason, number in dropped.items()) or "none was read"
+            raise TutoriumError(f"No room is left ({causes}). `tutorium stats` shows what the rooms hold.")
+
+    count = write_rooms(kept(), out, overwrite=overwrite)
+    return Filtered(kept=count, dropped=dict(dropped.most_common()))
+
+
+def sift(rooms: Rooms, wanted: Conditions) -> Iterator[tuple[Room, str | None]]:
+    """Each room, with the reason to drop it if there is one."""
+    seen = Lookalikes(wanted.similarity)
+    for room in read_rooms(rooms):
+        reason = wanted.unmet(room)
+        if not (reason or wanted.keep_duplicates) and seen.add(_shingles(room)):
+            reason = "near-duplicate"
+        yield room, reason
+
+
+def _shingles(room: Room) -> Iterator[str]:
+    """Runs of the students' words. A fork shares its start by design, so only what follows it counts."""
+    own = room.messages[room.origin.parent.at :] if room.origin.parent else room.messages
+    said = words(" ".join(message.text for message in own if message.role == "student"))
+    length = min(SHINGLE, len(said))
+    return map(" ".join, zip(*(said[start:] for start in range(length)), strict=False))
