@@ -21,6 +21,8 @@ _HOMES = {
     "TutoriumError": "errors",
     "read_rooms": "datasets.rooms",
     "write_rooms": "datasets.rooms",
+    "serve": "models.serve",
+    "serving": "models.serve",
     "view": "web.viewer",
     "report": "web.report.page",
     "agreement": "evaluation.agreement",

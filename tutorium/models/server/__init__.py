@@ -1,0 +1,1 @@
+"""Models on vLLM and other OpenAI-compatible servers."""
