@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,6 +58,7 @@ class Table:
         return TutoriumError(f"{self.where}, row {row.number}: {cause}")
 
 
+@lru_cache(maxsize=1024)
 def header_key(name: str) -> str:
     """What is left of a header without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -91,6 +93,19 @@ def read_tables(
         elif skipped is not None:
             skipped["on a sheet that holds something else"] += sum(map(any, grid))
     return tables
+
+
+def table_of(
+    records: Sequence[dict[str, str]], where: str, headers: Headers, required: Sequence[str]
+) -> Table | None:
+    """Records as the rows of a table, if their keys make a header."""
+    header = list({key: None for record in records for key in record})
+    if not (found := _HeaderFinder(headers, required).match(header)):
+        return None
+    rows = [
+        Row(n, {key: cell for key, cell in record.items() if cell}) for n, record in enumerate(records, 1)
+    ]
+    return Table(where, None, header, {name: header[at] for name, at in found.items()}, rows)
 
 
 def first_column(path: StrPath) -> list[str] | None:
@@ -201,8 +216,10 @@ def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterat
 def _sheets(path: StrPath) -> dict[str, list[list[str]]]:
     try:
         with Path(path).open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
-        return {name: _grid(book.get_sheet_by_name(name)) for name in book.sheet_names}
+            book = CalamineWorkbook.from_filelike(file)
+        return {
+            name: _grid(book.get_sheet_by_name(name, load_merged_cells=True)) for name in book.sheet_names
+        }
     except CalamineError as error:
         raise TutoriumError(
             f"{path} cannot be read as a workbook ({error}). Save it as .xlsx without a password, or as text."

@@ -1,0 +1,110 @@
+"""Replacing speakers' names wherever a room holds them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from tutorium.datasets.importers.speakers import STUDENT_WORDS, TITLES, TUTOR_WORDS
+from tutorium.room import TUTOR, Room
+
+EMAIL = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
+_NAMELESS = re.compile(
+    rf"({TUTOR_WORDS}|{STUDENT_WORDS}|speaker|class|group|all|everyone|unknown|t|s[sn]?)([ _]?\d*|[ _][a-z])",
+    re.I,
+)
+_NO_PART_OF_A_NAME = re.compile(
+    rf"{TUTOR_WORDS}|{STUDENT_WORDS}|{TITLES}|and|the|van|von|de[lnr]?|d[aiu]|l[ae]|s?he|her|him|they|them"
+    r"|guest|host|iphone|ipad|\w|\d+",
+    re.I,
+)
+# Names that are also everyday words count as names only with a capital or an @.
+EVERYDAY = re.compile(
+    "will|may|mark|bill|grace|hope|faith|joy|rose|art|max|pat|sue|rob|ray|dawn|frank|chase|chance|drew|grant"
+    "|miles|page|summer|april|june|august|young|long|white|black|brown|green|king|an|so|do|to|in|you|can|\\w"
+)
+_QUESTION = re.compile(r" (you|we|i|it|he|she|they|the|this|that|there)\b", re.I)  # "Will you…", "May I…"
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")  # scripts with no space around a name
+# The fields whose values are the codebook's words, a corpus's labels, or credit.
+FIXED = {"role", "codes", "issue", "trigger", "kind", "by", "labels", "ratings", "probabilities", "cue"}
+FIXED |= {"source", "credit", "licence", "ended", "models", "codebook", "withheld"}
+OPEN = {"details", "columns", "traits", "settings"}  # fields whose keys are the user's, and may be names
+
+
+def pseudonymized(room: Room) -> Room:
+    """The room with Student1, Student2… and Tutor for its speakers, and without e-mail addresses."""
+    aliases = _aliases(room)
+    stored = _rewritten(room.to_dict(), _replacer(aliases))
+    for student, old in zip(stored["students"], room.students, strict=True):
+        student["name"] = aliases.get(old.name, old.name)
+    for message, said in zip(stored["messages"], room.messages, strict=True):
+        message["speaker"] = aliases.get(said.speaker, said.speaker)
+    return Room.model_validate(stored)
+
+
+def _aliases(room: Room) -> dict[str, str]:
+    roles = {student.name: "student" for student in room.students}
+    roles |= {message.speaker: message.role for message in room.messages}
+    taken = {name.casefold().replace(" ", "") for name in roles}
+    counts: Counter[str] = Counter()
+    aliases: dict[str, str] = {}
+    for name, role in roles.items():
+        while name.strip() and not _NAMELESS.fullmatch(name) and name not in aliases:
+            counts[role] += 1
+            alias = TUTOR if (role, counts[role]) == ("tutor", 1) else f"{role.title()}{counts[role]}"
+            if alias.casefold() not in taken:
+                aliases[name] = alias
+    return aliases
+
+
+def _replacer(aliases: dict[str, str]) -> Callable[[str], str]:
+    forms: dict[str, str] = {}
+    for name, alias in aliases.items():
+        words = re.findall(r"[^\W\d_]+", re.sub(r"@\S+", "", name))
+        for part in (word for word in words if not _NO_PART_OF_A_NAME.fullmatch(word)):
+            for form in _spellings(part):
+                forms[form] = alias if forms.get(form, alias) == alias else "Someone"  # two share this name
+    for name, alias in aliases.items():
+        bare = re.sub(r"\s*\(.*?\)", "", name)
+        forms |= {
+            form: alias for whole in (name, bare, bare.replace(" ", "")) for form in _spellings(whole) if form
+        }
+    choices = [
+        re.escape(form) if _UNSPACED.search(form) else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
+        for form in sorted(forms, key=len, reverse=True)
+    ]
+    pattern = re.compile("|".join([f"(?P<email>{EMAIL})", *choices]), re.I)
+
+    def alias_for(match: re.Match[str]) -> str:
+        found, form = match[0], match[0].lower()
+        if match["email"]:
+            return forms.get(form, "[email]")
+        mentioned = match.string[match.start() - 1 : match.start()] == "@"
+        if EVERYDAY.fullmatch(form) and not mentioned:
+            asks = form in ("will", "may", "can", "do") and _QUESTION.match(match.string, match.end())
+            if found.islower() or len(found) == 1 or asks:
+                return found
+        return forms.get(form, "Someone")
+
+    return lambda text: pattern.sub(alias_for, text)
+
+
+def _spellings(name: str) -> set[str]:
+    apart = unicodedata.normalize("NFD", name.lower())
+    return {name.lower(), apart, "".join(letter for letter in apart if not unicodedata.combining(letter))}
+
+
+def _rewritten(value: Any, replace: Callable[[str], str], open: bool = False) -> Any:
+    if isinstance(value, str):
+        return replace(value)
+    if isinstance(value, list):
+        return [_rewritten(item, replace, open) for item in value]
+    if isinstance(value, dict) and open:
+        return {replace(key): _rewritten(item, replace, open) for key, item in value.items()}
+    if isinstance(value, dict):
+        return {
+            key: item if key in FIXED else _rewritten(item, replace, key in OPEN)
+            for key, item in value.items()
+        }
+    return value

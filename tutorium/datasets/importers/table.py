@@ -1,0 +1,133 @@
+"""Transcript tables: a message a row, with at least a speaker and a text."""
+
+from collections.abc import Iterator
+
+from tutorium.datasets.importers.job import ImportSettings, Job
+from tutorium.datasets.importers.speakers import new_message, new_room, role_of
+from tutorium.datasets.importers.talkmoves import label_moves, tag_columns, talkmoves_origin
+from tutorium.datasets.importers.verdicts import VERDICT, typed_judgment
+from tutorium.datasets.tables import DateCell, Headers, Row, Table, header_key
+from tutorium.errors import TutoriumError, suggest
+from tutorium.room import Message, Origin, Room, Topic
+
+
+def _names(listed: str) -> list[str]:
+    return listed.split(", ")
+
+
+REQUIRED = ("speaker", "text")
+HEADERS = {
+    "speaker": _names(
+        "speaker, speaker name, name, author, sender, from, participant, participant name, user name, user, "
+        "student name, student, who, person, speaker id, participant id, user id, student id, origin, role"
+    ),
+    "text": _names(
+        "text, original text, message, message text, utterance, sentence, content, transcript, transcription, "
+        "body, chat, msg, speech, said, comment, post, dialogue, talk, response"
+    ),
+    "room": _names(
+        "room, room id, conversation id, dialogue id, dialog id, chat id, conversation, dialogue, dialog, "
+        "discussion, discussion id, group id, group, team id, team, breakout room, thread id, thread, "
+        "channel"
+    ),
+    "session": _names("session, session id, lesson, lesson id, meeting, meeting id"),
+    "role": _names("role, speaker role, speaker type, user type"),
+    "time": _names("time, timestamp, start time, start, date time, sent at, created at, date"),
+    "topic": _names("topic"),
+}
+LABELS = {*map(header_key, _names("act, dialogue act, label, labels, tag, code, move, talk move, category"))}
+
+
+def headers_for(settings: ImportSettings) -> Headers:
+    """The usual names, except where a flag gives another. Those come first, and so have first choice."""
+    given = _given_columns(settings)
+    return {name: [header] for name, header in given.items()} | {
+        name: usual for name, usual in HEADERS.items() if name not in given
+    }
+
+
+def read_transcript_table(table: Table, name: str, job: Job) -> Iterator[Room]:
+    """Its rooms, in the order of their first rows. `name` is the id of a table that is one room."""
+    keyed = {header_key(header): header for header in table.header}
+    for header in (*_given_columns(job.settings).values(), *job.settings.label_columns):
+        if header_key(header) not in keyed:
+            raise TutoriumError(f"{table.where} has no column '{header}'. {suggest(header, table.header)}")
+    labels = {
+        header: header.lower().replace(" ", "_") for header in table.others if header_key(header) in LABELS
+    }
+    labels |= {header: header[6:] for header in table.others if header.startswith("label:")}
+    labels |= {keyed[header_key(header)]: header for header in job.settings.label_columns}
+    if {"stage", "issue", "intervene"} <= set(keyed):
+        table.column |= {field: keyed[key] for field in VERDICT if (key := header_key(field)) in keyed}
+    tags = tag_columns(table)
+    for id, rows in _rooms(table, name, job).items():
+        messages = list(_messages(rows, table, labels, job))
+        if tags:
+            label_moves(messages, tags, job)
+        topic = next(filter(None, (table.get(row, "topic") for row in rows)), "")
+        origin = talkmoves_origin() if tags else Origin(source="table")
+        yield new_room(table.where, id, messages, Topic(text=topic), origin)
+
+
+def _given_columns(settings: ImportSettings) -> dict[str, str]:
+    given = {
+        name: getattr(settings, f"{name}_column") for name in ("speaker", "text", "room", "role", "time")
+    }
+    return {name: header for name, header in given.items() if header}
+
+
+def _rooms(table: Table, name: str, job: Job) -> dict[str, list[Row]]:
+    """Rows by room. An empty cell continues the one above it, as people leave it in a spreadsheet."""
+    fields = [field for field in ("room", "session") if field in table.column]
+    if not fields and len({table.get(row, "topic") for row in table.rows} - {""}) > 1:
+        fields = ["topic"]
+    grouped: dict[tuple[str, ...], list[Row]] = {}
+    key = ("",) * len(fields)
+    for row in table.rows:
+        if not table.get(row, "text"):
+            job.skip("with no text")
+            continue
+        key = tuple(table.get(row, field) or above for field, above in zip(fields, key, strict=True))
+        job.note("Rows with no room, put in the room above", bool(fields) and not table.get(row, fields[0]))
+        grouped.setdefault(key, []).append(row)
+    if fields == ["topic"]:
+        return {f"{name}/{number}": rows for number, rows in enumerate(grouped.values(), 1)}
+    # The session is part of the id only where a group met more than once.
+    parts = 1 if len({key[:1] for key in grouped}) == len(grouped) else 2
+    return {"/".join(key[:parts]) or name: rows for key, rows in grouped.items()}
+
+
+def _messages(rows: list[Row], table: Table, labels: dict[str, str], job: Job) -> Iterator[Message]:
+    kept = [header for header in table.others if header not in labels]
+    kept += [table.column["session"]] if {"room", "session"} <= set(table.column) else []
+    speaker = stated = ""
+    for row in rows:
+        where, text = f"{table.where}, row {row.number}", table.get(row, "text")
+        if table.get(row, "speaker") or table.get(row, "role") not in ("", stated):
+            stated = table.get(row, "role")
+            speaker = table.get(row, "speaker") or stated
+        else:
+            job.note("Rows with no speaker, given to the speaker above")
+        if isinstance(text, DateCell):
+            job.note("Texts that the spreadsheet had turned into dates, perhaps from fractions")
+        columns = {
+            header.removeprefix("column:"): row.cells[header] for header in kept if header in row.cells
+        }
+        role = role_of(stated, job.settings.tutors)
+        if stated and not role:
+            columns[table.column["role"]] = stated
+            job.note("Rows whose role is not known as a student's or a tutor's (see --tutor)")
+        message = new_message(
+            where,
+            speaker,
+            text,
+            job,
+            role,
+            time=table.get(row, "time") or None,
+            labels={label: row.cells[header] for header, label in labels.items() if header in row.cells},
+            columns=columns,
+        )
+        if "stage" in table.column:
+            typed = {field: table.get(row, field) for field in VERDICT}
+            message.judgment = typed_judgment(typed, message, job.settings.person, where, job.codebook)
+        yield message
