@@ -1,0 +1,102 @@
+"""`view`, `report` and `agreement`: seeing rooms, and people's review of them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import box
+from rich.table import Table
+
+import tutorium
+from tutorium.cli.common import Json, Overwrite, RoomFile, RoomFiles, print_json, stdout
+from tutorium.progress import note
+
+if TYPE_CHECKING:
+    from tutorium.evaluation.agreement import Agreement
+
+app = typer.Typer()
+
+CodebookFile = Annotated[Path | None, typer.Option(help="The codebook of the rooms, if it is your own.")]
+
+
+@app.command()
+def view(
+    rooms: RoomFiles,
+    port: Annotated[int | None, typer.Option(help="The port on 127.0.0.1. By default, a free one.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    reviews: Annotated[
+        Path | None, typer.Option(help="Where to save reviews. By default, beside each room file.")
+    ] = None,
+    codebook: CodebookFile = None,
+) -> None:
+    """Read, replay, compare and review rooms in the browser."""
+    from tutorium.prompts.prompts import read_codebook
+
+    tutorium.view(rooms, port=port, browser=browser, reviews=reviews, codebook=read_codebook(codebook))
+
+
+@app.command()
+def report(
+    rooms: RoomFiles,
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")],
+    human: Annotated[
+        str | None, typer.Option(metavar="ROOMS", help="Human rooms to set beside these.")
+    ] = None,
+    run: Annotated[Path | None, typer.Option(help="A run's folder, for its losses and scores.")] = None,
+    title: Annotated[str | None, typer.Option(help="The heading of the page.")] = None,
+    codebook: CodebookFile = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one HTML file about a corpus or a run, which works offline."""
+    from tutorium.prompts.prompts import read_codebook
+
+    tutorium.report(
+        rooms, out, human=human, run=run, title=title, codebook=read_codebook(codebook), overwrite=overwrite
+    )
+    note(f"Wrote {out}")
+
+
+@app.command()
+def agreement(
+    rooms: RoomFile,
+    reviews: Annotated[
+        list[Path] | None, typer.Option(help="A review file, if not the one beside ROOMS. Repeat for more.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the corrected corpus here.")] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Measure how far reviewers accept the judgments and agree, and write the corrected corpus."""
+    result = tutorium.agreement(rooms, reviews=reviews, out=out, overwrite=overwrite)
+    if json:
+        print_json(result)
+    else:
+        _print_agreement(result)
+    if out:
+        note(f"Wrote {out}")
+
+
+def _print_agreement(result: "Agreement") -> None:
+    reviewers = ", ".join(f"{name} ({count})" for name, count in result.reviewers.items())
+    stdout.print(
+        f"Messages reviewed: {result.reviewed}, by {reviewers}. Judgments in all: {result.judgments}."
+    )
+    stdout.print("Outcome: " + ", ".join(f"{count} {name}" for name, count in result.outcomes.items()) + ".")
+    if result.stale:
+        stdout.print(f"Decisions left out because their rooms have changed or gone: {result.stale}.")
+    valid = Table("valid ratio of", "judgments", "valid", "95% interval", box=box.SIMPLE_HEAD)
+    for row in result.valid:
+        valid.add_row(row.of, str(row.judgments), f"{row.ratio:.1%}", f"{row.low:.1%} to {row.high:.1%}")
+    kappas = Table("κ", "between", "messages", "stage", "issue", "intervene", "valid", box=box.SIMPLE_HEAD)
+    for each in result.kappas:
+        names = each.reviewers if len(each.reviewers) > 1 else [*each.reviewers, "the corpus"]
+        figures = (each.stage, each.issue, each.intervene, each.valid)
+        kappas.add_row(
+            each.kind.title() + (", blind" if each.blind else ""),
+            ", ".join(names),
+            str(each.messages),
+            *("–" if figure is None else f"{figure:.2f}" for figure in figures),
+        )
+    for table in (valid, kappas):
+        if table.rows:
+            stdout.print(table)

@@ -1,0 +1,91 @@
+"""Serving the viewer on this computer."""
+
+import mimetypes
+import os
+import socket
+import threading
+import webbrowser
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import uvicorn
+
+from tutorium.codebook import Codebook, default_codebook
+from tutorium.errors import TutoriumError
+from tutorium.files import StrPath
+from tutorium.progress import note
+from tutorium.web.catalogue import Catalogue
+from tutorium.web.server import make_app
+
+USUAL_PORT = 8642
+
+
+def view(
+    rooms: StrPath | Iterable[StrPath],
+    *,
+    port: int | None = None,
+    browser: bool = True,
+    reviews: StrPath | None = None,
+    codebook: Codebook | None = None,
+) -> None:
+    """Serve pages to read and review room files, until interrupted.
+
+    Without a `port`, the usual one is taken if it is free. `reviews` names the review file, in place of the
+    one beside each room file.
+    """
+    with serving(rooms, port=port, reviews=reviews, codebook=codebook) as url, suppress(KeyboardInterrupt):
+        note(f"The viewer is at {url} (Ctrl-C stops it)")
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        while True:
+            threading.Event().wait(1)  # Windows can't interrupt an endless wait
+
+
+@contextmanager
+def serving(
+    rooms: StrPath | Iterable[StrPath],
+    *,
+    port: int | None = None,
+    reviews: StrPath | None = None,
+    codebook: Codebook | None = None,
+) -> Iterator[str]:
+    """The viewer's URL, served from a thread for as long as the block runs."""
+    mimetypes.add_type(
+        "text/javascript", ".js"
+    )  # Windows may say text/plain, and browsers then refuse modules
+    app = make_app(_catalogue(rooms), codebook or default_codebook(), Path(reviews) if reviews else None)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+    with _listen(port) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _catalogue(rooms: StrPath | Iterable[StrPath]) -> Catalogue:
+    sources = [rooms] if isinstance(rooms, str | os.PathLike) else list(rooms)
+    if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise TutoriumError(
+            "The viewer reads room files. Save the rooms with `write_rooms`, and give the path."
+        )
+    catalogue = Catalogue(sources)
+    for file in catalogue.files:
+        if file.path.is_dir():
+            raise TutoriumError(f"{file.name} is a folder. Name the room files in it.")
+        file.read(deadline=0)  # one line, to refuse a file of another kind here and now
+        if file.faults:
+            raise TutoriumError(file.faults[0])
+    return catalogue
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except (OSError, OverflowError) as error:
+        if port is None:
+            return _listen(0)
+        raise TutoriumError(f"Can't listen on port {port} ({error}). Choose another --port.") from None
