@@ -20,6 +20,7 @@ _HOMES = {
     "Judgment": "room",
     "TutoriumError": "errors",
     "import_rooms": "datasets.importers.sources",
+    "export": "datasets.exports",
     "read_topics": "datasets.topics",
     "read_personas": "datasets.personas",
     "read_rooms": "datasets.rooms",

@@ -18,7 +18,7 @@ COMMANDS = {
     "split": "corpus",
     "filter": "corpus",
     "stats": "corpus",
-    "export": "corpus",
+    "export": "export",
     "train": "train",
     "serve": "serve",
     "evaluate": "evaluate",

@@ -91,7 +91,7 @@ def read_tables(
         if table := _table(enumerate(grid, 1), where, name, finder):
             tables.append(table)
         elif skipped is not None:
-            skipped["on a sheet that holds something else"] += sum(map(any, grid))
+            skipped[f"on the sheet '{name}', which holds something else"] += sum(map(any, grid))
     return tables
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from tutorium.codebook import Codebook, default_codebook
 from tutorium.datasets.importers.chats import read_chats
+from tutorium.datasets.importers.corrections import is_exported, read_exported
 from tutorium.datasets.importers.delidata import is_delidata, read_delidata
 from tutorium.datasets.importers.job import ImportSettings, ImportSummary, Job, NoDiscussion
 from tutorium.datasets.importers.pseudonyms import pseudonymized
@@ -64,6 +65,8 @@ def read_file(path: Path, job: Job) -> Iterator[Room]:
             job.summary.skipped.update(table.skipped)
             if is_delidata(table):
                 yield from read_delidata(table, job)
+            elif is_exported(table):
+                yield from read_exported(table, job)
             else:
                 name = f"{path.stem}/{table.sheet}" if len(tables) > 1 else path.stem
                 yield from read_transcript_table(table, name, job)

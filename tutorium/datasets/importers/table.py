@@ -5,37 +5,27 @@ from collections.abc import Iterator
 from tutorium.datasets.importers.job import ImportSettings, Job
 from tutorium.datasets.importers.speakers import new_message, new_room, role_of
 from tutorium.datasets.importers.talkmoves import label_moves, tag_columns, talkmoves_origin
-from tutorium.datasets.importers.verdicts import VERDICT, typed_judgment
+from tutorium.datasets.importers.verdicts import typed_judgment
+from tutorium.datasets.sheet import COLUMN, LABEL, VERDICT
 from tutorium.datasets.tables import DateCell, Headers, Row, Table, header_key
 from tutorium.errors import TutoriumError, suggest
 from tutorium.room import Message, Origin, Room, Topic
 
-
-def _names(listed: str) -> list[str]:
-    return listed.split(", ")
-
-
 REQUIRED = ("speaker", "text")
-HEADERS = {
-    "speaker": _names(
-        "speaker, speaker name, name, author, sender, from, participant, participant name, user name, user, "
-        "student name, student, who, person, speaker id, participant id, user id, student id, origin, role"
-    ),
-    "text": _names(
-        "text, original text, message, message text, utterance, sentence, content, transcript, transcription, "
-        "body, chat, msg, speech, said, comment, post, dialogue, talk, response"
-    ),
-    "room": _names(
-        "room, room id, conversation id, dialogue id, dialog id, chat id, conversation, dialogue, dialog, "
-        "discussion, discussion id, group id, group, team id, team, breakout room, thread id, thread, "
-        "channel"
-    ),
-    "session": _names("session, session id, lesson, lesson id, meeting, meeting id"),
-    "role": _names("role, speaker role, speaker type, user type"),
-    "time": _names("time, timestamp, start time, start, date time, sent at, created at, date"),
-    "topic": _names("topic"),
+_USUAL = {
+    "speaker": """speaker speaker_name name author sender from participant participant_name username user
+        student_name student who person speaker_id participant_id user_id student_id origin role""",
+    "text": """text original_text message message_text utterance sentence content transcript transcription
+        body chat msg speech said comment post dialogue talk response""",
+    "room": """room room_id conversation_id dialogue_id dialog_id chat_id conversation dialogue dialog
+        discussion discussion_id group_id group team_id team breakout_room thread_id thread channel""",
+    "session": "session session_id lesson lesson_id meeting meeting_id",
+    "role": "role speaker_role speaker_type user_type",
+    "time": "time timestamp start_time start datetime sent_at created_at date",
+    "topic": "topic",
 }
-LABELS = {*map(header_key, _names("act, dialogue act, label, labels, tag, code, move, talk move, category"))}
+HEADERS = {name: usual.split() for name, usual in _USUAL.items()}
+LABELS = {"act", "dialogueact", "label", "labels", "tag", "code", "move", "talkmove", "category"}
 
 
 def headers_for(settings: ImportSettings) -> Headers:
@@ -55,7 +45,7 @@ def read_transcript_table(table: Table, name: str, job: Job) -> Iterator[Room]:
     labels = {
         header: header.lower().replace(" ", "_") for header in table.others if header_key(header) in LABELS
     }
-    labels |= {header: header[6:] for header in table.others if header.startswith("label:")}
+    labels |= {header: header.removeprefix(LABEL) for header in table.others if header.startswith(LABEL)}
     labels |= {keyed[header_key(header)]: header for header in job.settings.label_columns}
     if {"stage", "issue", "intervene"} <= set(keyed):
         table.column |= {field: keyed[key] for field in VERDICT if (key := header_key(field)) in keyed}
@@ -110,9 +100,7 @@ def _messages(rows: list[Row], table: Table, labels: dict[str, str], job: Job) -
             job.note("Rows with no speaker, given to the speaker above")
         if isinstance(text, DateCell):
             job.note("Texts that the spreadsheet had turned into dates, perhaps from fractions")
-        columns = {
-            header.removeprefix("column:"): row.cells[header] for header in kept if header in row.cells
-        }
+        columns = {header.removeprefix(COLUMN): row.cells[header] for header in kept if header in row.cells}
         role = role_of(stated, job.settings.tutors)
         if stated and not role:
             columns[table.column["role"]] = stated

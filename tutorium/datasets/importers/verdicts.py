@@ -10,11 +10,11 @@ from tutorium.codebook import NONE, SPEAK, WAIT, Codebook
 from tutorium.datasets.importers.job import Job
 from tutorium.datasets.records import read_records
 from tutorium.datasets.rooms import STARTER, locate
+from tutorium.datasets.sheet import VERDICT
 from tutorium.errors import TutoriumError, explain, suggest
 from tutorium.files import StrPath, read_text
 from tutorium.room import Alternative, Judgment, Message, Room
 
-VERDICT = ("stage", "issue", "intervene", "trigger", "why", "feedback", "labelled by")
 ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x", SPEAK), True)
 ANSWERS |= dict.fromkeys(("no", "n", "false", "0", "", WAIT), False)
 
