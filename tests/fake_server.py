@@ -20,7 +20,8 @@ from random import Random
 
 import pytest
 
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+from tests.scripted import SMALL
+
 END = 2  # its end-of-turn token
 FAULTS = ("429", "500", "hang", "drop", "torn", "garbage", "empty", "abort", "illegal")
 CHAT_FIELDS = {"model", "messages", "temperature", "top_p", "seed", "max_tokens", "max_completion_tokens"}
@@ -84,6 +85,7 @@ class FakeServer:
         self.requests = self.in_flight = self.peak = 0
         self.failed = Counter()
         self.bodies, self.headers = deque(maxlen=200), deque(maxlen=200)  # the latest
+        self.pages = {}  # more replies to GET, by path
         self._blocks = set()
         self._thread = None
 
@@ -142,6 +144,7 @@ class FakeServer:
     def _get(self, path):
         counts = {"requests": self.requests, "peak": self.peak, "failed": self.failed}
         pages = {"/v1/models": {"object": "list", "data": self.cards}, "/health": {}, "/stats": counts}
+        pages |= self.pages
         return _http(200, pages[path]) if path in pages else _error(404, "Not Found")
 
     async def _post(self, path, body, reader, writer):

@@ -58,12 +58,14 @@ async def list_models(endpoint: Endpoint, timeout: float) -> list[Card]:
     return []
 
 
-async def ollama_context(endpoint: Endpoint, name: str) -> int:
-    """Ollama tells a model's context only while that is loaded."""
-    with suppress(Fault, Refusal, LookupError, TypeError, StopIteration):
-        loaded = await endpoint.send(f"{endpoint.url.removesuffix('/v1')}/api/ps", None, LISTING_TIMEOUT)
-        return int(next(model for model in loaded["models"] if model["name"] == name)["context_length"])
-    return OLLAMA_CONTEXT
+async def ollama_context(endpoint: Endpoint, card: Card) -> int | None:
+    """None if this is not Ollama, which tells a model's context only while that is loaded."""
+    if ":" in card.id:  # as in all of its names
+        with suppress(Fault, Refusal, LookupError, TypeError, AttributeError):
+            reply = await endpoint.send(f"{endpoint.url.removesuffix('/v1')}/api/ps", None, LISTING_TIMEOUT)
+            loaded = {model["name"]: model.get("context_length") for model in reply["models"]}
+            return loaded.get(card.id) or OLLAMA_CONTEXT
+    return OLLAMA_CONTEXT if card.owned_by == "library" else None
 
 
 def sole_source(cards: list[Card], url: str) -> ModelSource:

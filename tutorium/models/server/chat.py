@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import TypeVar
@@ -55,7 +54,7 @@ class ChatModel:
             fields = {"response_format": choice_format(menu), "logprobs": True, "top_logprobs": 20}
             read = partial(read_choice, menu, sampling.temperature, random)
             choices.append(choice := await self._ask(ask_choice(chat, menu), step, fields, read, stream))
-            chat, menu = replace(chat, answer=f"{chat.answer} {choice.option}"), menu[choice.option]
+            chat, menu = chat.then(f" {choice.option}"), menu[choice.option]
         return choices
 
     async def write(self, chat: Chat, sampling: Sampling, stream: Stream) -> Text:

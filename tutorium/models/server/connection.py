@@ -34,8 +34,7 @@ async def connect(
             source = source or sole_source(cards, endpoint.url)
             card = find_card(source, cards, endpoint.url)
             base = next((other for other in cards if other.id == card.parent), card)
-            if card.owned_by == "library":
-                base.context = await ollama_context(endpoint, card.id)
+            base.context = base.context or await ollama_context(endpoint, card)
             found.append((card, base))
         if len({(card.id, card.owned_by == "vllm") for card, _ in found}) > 1:
             raise TutoriumError("These servers differ in kind or in the model's name. Start them all alike.")

@@ -8,12 +8,9 @@ from tutorium.models.model import Chat, Choice, Menu, Text, pick
 from tutorium.models.server.chain import onward
 from tutorium.models.server.endpoint import BadReply, Json
 
-THOUGHT = r"\s*(?:<think>.*?(?:</think>|$))?\s*"
+THOUGHT = re.compile(r"^\s*<think>.*?(</think>|$)", re.DOTALL)
 # The object that was asked for, or the option alone from a server that knows no schemas.
-CHOICE = re.compile(
-    THOUGHT + r'(?:```(?:json)?\s*)?(?:\{\s*"choice"\s*:\s*"([^"]*)"\s*\}|"?([^\s"`]+?)"?\.?)\s*(?:```\s*)?',
-    re.DOTALL,
-)
+CHOICE = re.compile(r'\{\s*"choice"\s*:\s*"(\w+)"\s*\}|"?(\w+)"?\.?')
 UNCLEAR = 0.01  # the share of probability that may lie on tokens which begin several options
 
 
@@ -42,7 +39,7 @@ def choice_format(menu: Menu) -> Json:
 
 def read_choice(menu: Menu, temperature: float, random: Random, reply: Json) -> Choice:
     content = _content(reply)
-    found = CHOICE.fullmatch(content)
+    found = CHOICE.fullmatch(content.removeprefix("```json").strip("`\n "))
     option = found and (found[1] or found[2])
     if reply["finish_reason"] == "length" or option is None or option not in menu:
         raise BadReply(f"{content[:60]!r} is not one of: {', '.join(menu)}")
@@ -55,7 +52,7 @@ def read_choice(menu: Menu, temperature: float, random: Random, reply: Json) -> 
 
 
 def read_line(answer: str, reply: Json) -> Text:
-    text = re.sub(f"^{THOUGHT}", "", _content(reply), count=1, flags=re.DOTALL)
+    text = _content(reply)
     lines = answer.strip().split("\n")
     for start in range(len(lines)):  # models often repeat the answer so far, or its last lines
         if text.startswith(echo := "\n".join(lines[start:])):
@@ -64,10 +61,7 @@ def read_line(answer: str, reply: Json) -> Text:
     line, ended, _ = text.partition("\n")
     if not line.strip():
         raise BadReply("the reply is empty")
-    space = " " if answer[-1:].strip() else ""
-    return Text(
-        space + line.rstrip(), "length" if reply["finish_reason"] == "length" and not ended else "end"
-    )
+    return Text(line.strip(), "length" if reply["finish_reason"] == "length" and not ended else "end")
 
 
 def _instructed(chat: Chat, instruction: str) -> Chat:
@@ -78,7 +72,7 @@ def _instructed(chat: Chat, instruction: str) -> Chat:
 def _content(reply: Json) -> str:
     if reply["finish_reason"] in (None, "content_filter", "abort", "error"):
         raise BadReply(f"the reply broke off with finish_reason {reply['finish_reason']!r}")
-    return reply["message"]["content"] or ""
+    return THOUGHT.sub("", reply["message"]["content"] or "").strip()
 
 
 def _logits(menu: Menu, chosen: str, tokens: list[Json]) -> dict[str, float] | None:

@@ -42,7 +42,7 @@ class VllmModel:
             read = partial(self._follow, chat.answer, menu, sampling.temperature, random)
             for choice in await self.replicas.ask("completions", body, read, stream, self._drop_grammar):
                 choices.append(choice)
-                chat, menu = replace(chat, answer=f"{chat.answer} {choice.option}"), menu[choice.option]
+                chat, menu = chat.then(f" {choice.option}"), menu[choice.option]
         return choices
 
     async def write(self, chat: Chat, sampling: Sampling, stream: Stream) -> Text:
@@ -136,4 +136,4 @@ def _line(sampling: Sampling, reply: Json) -> Text:
         raise BadReply("the reply is empty")
     # Before min_tokens, vLLM overlooks a line break but does not prevent it.
     line, ended, _ = (text.replace("\n", " ") if sampling.min_tokens else text).partition("\n")
-    return Text(line, "end" if ended or reason == "stop" else "length")
+    return Text(line.strip(), "end" if ended or reason == "stop" else "length")
