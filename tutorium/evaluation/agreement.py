@@ -1,4 +1,4 @@
-"""How far reviewers accept a corpus's judgments and agree with one another, and the corpus as they left it."""
+"""How far reviewers accept a corpus's judgments and agree with each other, and the corrected corpus."""
 
 import os
 from collections import Counter, defaultdict
@@ -144,7 +144,7 @@ def _decisions(rooms: StrPath, reviews: StrPath | Iterable[StrPath] | None) -> l
     decisions = read_decisions(map(existing, paths))
     if not decisions:
         raise TutoriumError(
-            f"{rooms} has no reviews. Make some with `tutorium view {rooms}`, or name their file with --reviews."
+            f"{rooms} has no reviews. Make some in `tutorium view`, or name their file with --reviews."
         )
     return decisions
 
@@ -170,8 +170,8 @@ def _valid_ratios(items: list[Reviewed]) -> Iterator[ValidRatio]:
             blind.append([each.accepts(judgment) for each in decisions if each.blind])
             if any(each.mode == "random" for each in decisions):
                 reached = max(reached, rank)
-    # The random order passes over what was already checked as uncertain. Those judgments belong in the sample,
-    # or it would flatter the corpus.
+    # The random order passes over what was already checked as uncertain. Those judgments belong
+    # in the sample, or it would flatter the corpus.
     groups = {
         "random sample": [votes for rank, votes in checked if rank <= reached],
         "all checked": [votes for _, votes in checked],
@@ -185,7 +185,7 @@ def _valid_ratios(items: list[Reviewed]) -> Iterator[ValidRatio]:
 
 
 def _kappas(items: list[Reviewed], blind: bool) -> Iterator[Kappa]:
-    """Blind labels are kept apart, because a reviewer who sees a judgment is drawn towards it."""
+    """Blind labels are kept apart, because seeing a judgment draws a reviewer to it."""
     rated = [
         {each.reviewer: _rating(each, judgment) for each in made if each.blind == blind}
         for judgment, made in items
@@ -198,7 +198,7 @@ def _kappas(items: list[Reviewed], blind: bool) -> Iterator[Kappa]:
         both = [[ratings[name] for name in pair] for ratings in rated if set(pair) <= set(ratings)]
         panels.append(("cohen", list(pair), both))
     for name in names:
-        against = [
+        against: list[list[Rating]] = [
             [ratings[name], dict(zip(ASPECTS, verdict(judgment), strict=False))]
             for ratings, (judgment, _) in zip(rated, items, strict=True)
             if judgment and name in ratings

@@ -146,7 +146,7 @@ class Catalogue:
         return sum(file.version for file in self.files)
 
     def read(self, seconds: float = math.inf) -> bool:
-        """Index for about this long, so that a large file can be shown as it is read. True when all is read."""
+        """Index for about this long, so that a large file is shown as it is read. True once all is."""
         deadline = time.monotonic() + seconds
         return all([file.read(deadline) for file in self.files])  # noqa: C419 (no file may be passed over)
 

@@ -60,7 +60,7 @@ class ReviewQueue:
             append_decision(self.path, decision)
         except OSError as error:
             raise TutoriumError(
-                f"Not saved: {self.path}: {error.strerror}. Free that place, or start `view` with --reviews FILE."
+                f"Not saved in {self.path}: {error.strerror}. Retry, or start `view` with --reviews FILE."
             ) from None
 
     def _order(self, mode: Mode) -> list[tuple[Entry, int]]:

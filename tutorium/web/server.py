@@ -23,7 +23,7 @@ MENU = 300  # values of one facet; the search box reaches the rest
 READ_SECONDS = 0.2  # of indexing for each request, so that the first page never waits for the last room
 LOOPBACK = {"127.0.0.1", "localhost"}
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
