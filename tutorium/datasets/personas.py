@@ -1,6 +1,7 @@
 """Persona files: a table or JSON Lines with one student each. What a file leaves out is drawn later."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -80,7 +81,7 @@ def _student(fields: dict[str, Any], where: str) -> Student:
 def _trait(name: str, typed: str, where: str) -> int | str:
     if name in WORDS:
         return typed
-    plain = re.sub(r"[.,]0+$", "", typed.lower())
+    plain = re.sub(r"[.,]0+$", "", unicodedata.normalize("NFKC", typed).lower())
     if name == "age":
         if not re.fullmatch(r"[1-9]\d?|1[01]\d", plain):
             raise TutoriumError(f"{where}: the age is '{typed}'. Write it in whole years, or leave it empty.")

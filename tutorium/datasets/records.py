@@ -8,13 +8,14 @@ from typing import Any
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 
-_GAP = re.compile(r"[\s,\ufeff]*")
-_OPENING = re.compile(r'\s*(\[\s*)*\{\s*["\'“}]|\s*\[\s*\]\s*$')
+_GAP = re.compile(r"(?:[\s,\ufeff]+|(?:#|//|```)[^\r\n]*)*")  # comments and a Markdown fence too
+_SURROGATE = re.compile(r"\\ud[89a-f]", re.I)
+_OPENING = re.compile(r'(\[\s*)*\{\s*["\'“}]|\s*\[\s*\]\s*$')
 
 
 def is_json(text: str) -> bool:
     """Told from more than a bracket, with which a transcript's first time stamp may start."""
-    return bool(_OPENING.match(text))
+    return bool(_OPENING.match(text, _after_gap(text, 0)))
 
 
 def read_records(text: str, path: StrPath) -> Iterator[tuple[str, Any]]:
@@ -28,11 +29,14 @@ def read_records(text: str, path: StrPath) -> Iterator[tuple[str, Any]]:
             value, end = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             raise TutoriumError(
-                f"{path}, line {error.lineno}: not valid JSON ({error.msg.removesuffix(' at')} at column "
-                f"{error.colno}). Check its double quotes, commas and brackets."
+                f"{path}, line {line}: not valid JSON ({error.msg.removesuffix(' at')} at line "
+                f"{error.lineno}, column {error.colno}). Check its double quotes, commas and brackets."
             ) from None
         except RecursionError:
             raise TutoriumError(f"{path}, line {line}: the JSON is nested too deeply. Flatten it.") from None
+        if _SURROGATE.search(text, at, end):  # half of an emoji that was cut in two can't be stored
+            halves = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+            value = json.loads(halves.decode("utf-16", "replace"))
         at = _after_gap(text, end)
         if start == first and at == len(text) and isinstance(value, list):
             yield from ((f"{path}, item {number}", item) for number, item in enumerate(value, 1))

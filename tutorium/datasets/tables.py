@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ UNDELIMITED = "\x1f"  # stands in for the delimiter of a table of one column, wh
 SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 HEADER_DEPTH = 30  # rows of titles and notes that may stand above a header
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+_FOOTER = re.compile(r"```|(grand )?(total|sum):?(\n[\d.,]+)*", re.I)
 
 csv.field_size_limit(2**30)
 
@@ -61,7 +64,7 @@ class Table:
 @lru_cache(maxsize=1024)
 def header_key(name: str) -> str:
     """What is left of a header without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def is_workbook(path: StrPath) -> bool:
@@ -100,7 +103,7 @@ def table_of(
 ) -> Table | None:
     """Records as the rows of a table, if their keys make a header."""
     header = list({key: None for record in records for key in record})
-    if not (found := _HeaderFinder(headers, required).match(header)):
+    if not (found := _HeaderFinder(headers, required).best([header])[1]):
         return None
     rows = [
         Row(n, {key: cell for key, cell in record.items() if cell}) for n, record in enumerate(records, 1)
@@ -124,18 +127,22 @@ class _HeaderFinder:
         self.required = required
 
     def match(self, cells: list[str]) -> dict[str, int]:
-        """The position of each field in a row, or nothing if the row is not a header."""
+        """The position of each field that a row names."""
         keys = [header_key(cell) for cell in cells]
         found: dict[str, int] = {}
         for name, wanted in self.keys.items():
             places = (keys.index(key) for key in wanted if key in keys)
             if (at := next((at for at in places if at not in found.values()), None)) is not None:
                 found[name] = at
-        return found if all(name in found for name in self.required) else {}
+        return found
 
     def best(self, rows: list[list[str]]) -> tuple[int, dict[str, int]]:
-        """The row that names most fields, so that a title such as "Topics" is not taken for the header."""
-        return max(enumerate(map(self.match, rows)), key=lambda match: len(match[1]), default=(0, {}))
+        """The header's index and fields, or no fields if a required one is missing.
+
+        It is the row that names most, so neither a title such as "Topics" nor a row of data is taken for it.
+        """
+        at, found = max(enumerate(map(self.match, rows)), key=lambda match: len(match[1]), default=(0, {}))
+        return at, found if all(name in found for name in self.required) else {}
 
 
 def _table(
@@ -168,6 +175,9 @@ def _table(
             table.rows.append(
                 Row(number, {name: cell for name, cell in zip(header, cells, strict=False) if cell})
             )
+    if table.rows and _FOOTER.fullmatch("\n".join(table.rows[-1].cells.values())):
+        table.rows.pop()
+        table.skipped["a footer"] += 1
     return table
 
 

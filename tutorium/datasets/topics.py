@@ -45,12 +45,14 @@ def read_topics(path: StrPath | None = None) -> list[Topic]:
         topics = _from_tables(path)
     elif is_json(text := read_text(path)) or path.suffix.lower() in (".json", ".jsonl"):
         topics = [_from_record(where, record) for where, record in read_records(text, path)]
-    elif tables := [table for table in read_tables(path, COLUMNS, ["text"]) if "\t" in text]:
+    elif (tables := read_tables(path, COLUMNS, ["text"])) and len(tables[0].column) > 1:
         topics = list(_from_table(tables[0]))
     else:
         topics = _from_lines(text.splitlines(), path)
     if not topics:
         raise TutoriumError(f"{path} holds no topics. Write one on each line.")
+    for topic in topics:  # a seed then deals the same claims, whichever side the file lists first
+        topic.claims = dict(sorted(topic.claims.items(), key=lambda side: side[0] != "for"))
     return topics
 
 
@@ -117,7 +119,7 @@ def _from_lines(lines: list[str], path: Path) -> list[Topic]:
     heading, after_blank = None, False  # such as "For:", with its claims on the lines below
     for number, line in enumerate(lines, 1):
         line, where = line.strip(), f"{path}, line {number}"
-        if not line or line.startswith("#"):
+        if not line or line.startswith(("#", "```")):
             after_blank = True
             continue
         name, said = _marked(bare := _unbulleted(line))
@@ -173,6 +175,6 @@ def _side(stance: str) -> str | None:
 
 
 def _kind(typed: str, where: str) -> str:
-    if (kind := typed.strip().lower()) not in KINDS:
+    if (kind := header_key(typed)) not in KINDS:
         raise TutoriumError(f"{where}: there is no kind of topic '{typed}'. {suggest(kind, KINDS)}")
     return kind

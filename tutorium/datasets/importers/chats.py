@@ -20,13 +20,15 @@ from tutorium.room import TUTOR, Message, Origin, RatedReply, Room, Topic
 MRBENCH_CREDIT = "MRBench (Maurya et al., 2025), whose annotators rated the replies"
 MRBENCH_LICENCE = "CC BY-SA 4.0"
 TURNS = ("messages", "conversations", "conversation", "turns", "dialogue")
+TURN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "from", "value"}
 INSTRUCTIONS = ("system", "developer")
 TOOLS = ("tool", "function", "function_call", "observation")
 _MRBENCH_TURN = re.compile(r"^[^\S\n]*(Tutor|Student) ?:", re.M)
 
 
 def read_chats(text: str, path: Path, job: Job) -> Iterator[Room]:
-    loose: list[dict[str, str]] = []  # records that are one message each
+    loose: list[dict[str, Any]] = []  # records that are one message each
+    headers = headers_for(job.settings)
     for number, (where, record) in enumerate(read_records(text, path), 1):
         record = {"messages": record} if isinstance(record, list) else record
         if not isinstance(record, dict):
@@ -37,13 +39,21 @@ def read_chats(text: str, path: Path, job: Job) -> Iterator[Room]:
             yield _mrbench(record, f"{path.stem}/{number}", where, job)
         elif key := next((key for key in TURNS if isinstance(record.get(key), list)), None):
             yield _chat(record.pop(key), record, f"{path.stem}/{number}", where, job)
-        elif table_of([cells := _cells(record)], where, headers_for(job.settings), REQUIRED):
-            loose.append(cells)
+        elif _is_turn(record) or table_of([dict.fromkeys(record, "")], where, headers, REQUIRED):
+            loose.append(record)
         else:
             error = NoDiscussion if number == 1 else TutoriumError
             raise error(f"{where}: this is not a chat. Give it 'messages', or a 'speaker' and a 'text'.")
-    if loose and (table := table_of(loose, str(path), headers_for(job.settings), REQUIRED)):
+    if loose and all(map(_is_turn, loose)):
+        yield _chat(loose, {}, path.stem, str(path), job)
+    elif table := table_of(list(map(_cells, loose)), str(path), headers, REQUIRED):
         yield from read_transcript_table(table, path.stem, job)
+    else:
+        job.skip("with no text", len(loose))
+
+
+def _is_turn(record: dict[str, Any]) -> bool:
+    return len(record) > 1 and set(record) <= TURN_KEYS
 
 
 def _chat(turns: list[Any], facts: dict[str, Any], name: str, where: str, job: Job) -> Room:

@@ -74,6 +74,8 @@ def _line(where: str, place: float, cells: dict[str, str], blank: dict[str, str]
 
 def _room(id: str, lines: list[_Line], job: Job) -> Room:
     room = next((line.room for line in lines if line.room), None)
+    if other := next((line for line in lines if line.room and line.room != room), None):
+        raise TutoriumError(f"{other.where}: two rooms are named '{id}'. Give the rows of one another name.")
     labels = room.origin.labels if room else None
     exported = {line.message.speaker for line in lines if line.message and line.message.role == "student"}
     messages = [message for line in lines if (message := _message(line, labels, job))]
@@ -130,7 +132,8 @@ def _same(before: str, cell: str) -> bool:
     if isinstance(cell, DateCell):
         return bool(re.fullmatch(r"[\d/.: T-]+", before))
     try:
-        return float(before) == float(cell.replace(",", "."))
+        padded = re.search(r"[.,]\d*[1-9]0+$", cell)  # only a person types 1.10 for 1.1
+        return float(before) == float(cell.replace(",", ".")) and not padded
     except ValueError:
         return before.upper() == cell in ("TRUE", "FALSE")
 

@@ -1,6 +1,6 @@
 """`import_rooms`: find the files, tell each one's kind from its content, and write the rooms."""
 
-import mimetypes
+import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -26,6 +26,7 @@ from tutorium.room import Room
 
 Paths = StrPath | Iterable[StrPath]
 
+TEXT_SUFFIXES = {".txt", ".vtt", ".srt", ".json", ".jsonl"}
 _LITTER = re.compile(r"\.|~\$|__MACOSX$|Thumbs\.db$|desktop\.ini$")  # what systems and Excel leave in folders
 _ABOUT = re.compile(r"(readme|licen[cs]e|citation|changelog)\b|.*\.card\.md$", re.I)
 
@@ -102,9 +103,12 @@ def _files(sources: list[StrPath], ours: set[Path], job: Job) -> dict[Path, bool
 
 
 def _is_media(path: Path) -> bool:
-    kind = mimetypes.guess_type(path.name)[0] or ""
-    packed = path.suffix.lower() not in SUFFIXES and is_workbook(path)  # a zip archive, slides, a Word file
-    return packed or kind.startswith(("audio/", "video/", "image/", "application/pdf"))
+    """A recording, a picture, slides or the like, such as lie beside a meeting's transcript."""
+    if path.suffix.lower() in SUFFIXES | TEXT_SUFFIXES:
+        return False
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return start.startswith(b"%PDF") or (b"\0" in start and not start.startswith(codecs.BOM_UTF16_LE))
 
 
 def _read_files(files: dict[Path, bool], job: Job) -> Iterator[Room]:
@@ -141,9 +145,8 @@ def _finished(rooms: Iterable[Room], job: Job) -> Iterator[Room]:
             room.id = _unused(room.id, ids)
         yield room
     if not summary.rooms:
-        raise TutoriumError(
-            f"The files hold no messages, so nothing was written. Check the paths.\n{summary}"
-        )
+        skipped = "".join(f" Rows skipped, {cause}: {rows}." for cause, rows in (+summary.skipped).items())
+        raise TutoriumError(f"The files hold no messages.{skipped} Check that they are the right ones.")
 
 
 def _unused(id: str, ids: dict[str, int]) -> str:

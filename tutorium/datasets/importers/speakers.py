@@ -16,7 +16,7 @@ UNKNOWN = "Unknown"
 TUTOR_WORDS = "teacher|tutor|instructor|facilitator|professor|lecturer|moderator|mentor|coach|assistant|gpt"
 STUDENT_WORDS = "students?|pupils?|learners?|participants?|user|human|child"
 TITLES = "mrs?|ms|mx|miss|dr|prof"
-_TUTOR = re.compile(rf"\b({TUTOR_WORDS})(\b|\d|_)|^(t|(?-i:TA)|bot|model|ai)[ /]?r?\d*$|\(ta\)", re.I)
+_TUTOR = re.compile(rf"\b({TUTOR_WORDS})(\b|\d|_)|^(t|(?-i:TA|AI|ai)|bot|model)[ /]?r?\d*$|\(ta\)", re.I)
 _STUDENT = re.compile(rf"\b({STUDENT_WORDS})(\b|\d|_)|^s[sn]? ?\d*$", re.I)
 _TITLED = re.compile(rf"({TITLES})(\.\s*|\s+)\w", re.I)
 
@@ -31,6 +31,7 @@ def role_of(name: str, tutors: tuple[str, ...] = ()) -> Role | None:
     """The role that a name or a role's cell shows, if any. Once tutors are named, "Ms." proves nothing."""
     if name.casefold() in (tidy_name(tutor).casefold() for tutor in tutors):
         return "tutor"
+    name = unicodedata.normalize("NFKC", name)
     if _TUTOR.search(name) or (not tutors and _TITLED.match(name)):
         return "tutor"
     return "student" if _STUDENT.search(name) else None

@@ -68,7 +68,7 @@ def _given_columns(settings: ImportSettings) -> dict[str, str]:
 
 def _rooms(table: Table, name: str, job: Job) -> dict[str, list[Row]]:
     """Rows by room. An empty cell continues the one above it, as people leave it in a spreadsheet."""
-    fields = [field for field in ("room", "session") if field in table.column]
+    fields: list[str] = [field for field in ("room", "session") if field in table.column]
     if not fields and len({table.get(row, "topic") for row in table.rows} - {""}) > 1:
         fields = ["topic"]
     grouped: dict[tuple[str, ...], list[Row]] = {}

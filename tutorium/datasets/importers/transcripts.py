@@ -66,8 +66,8 @@ def read_transcript(text: str, path: Path, job: Job) -> Room:
     else:
         source, turns = "transcript", _named_turns(lines, job)
     topic, details = Topic(text=""), {}
-    while turns and (key := turns[0].speaker.lower()) in TOPIC_LINES | FACT_LINES:
-        said = "\n".join(turns.pop(0).lines).strip()
+    while turns and _is_heading(turns[0]):
+        key, said = turns[0].speaker.lower(), "\n".join(turns.pop(0).lines).strip()
         if key in TOPIC_LINES and not topic.text:
             topic.text = said
         else:
@@ -91,21 +91,36 @@ def read_transcript(text: str, path: Path, job: Job) -> Room:
 
 
 def _named_turns(lines: list[str], job: Job) -> list[_Turn]:
-    matches = [_SAID.fullmatch(line.strip()) or _HEADED.fullmatch(line.strip()) for line in lines]
-    margin = min((_indent(line) for line, match in zip(lines, matches, strict=True) if match), default=0)
+    starts = {number: turn for number, line in enumerate(lines, 1) if (turn := _start(number, line.strip()))}
+    speakers = {turn.speaker for turn in starts.values() if turn.time}
+    # Where most messages carry a time, a line without one is no new speaker. Nor is an indented line.
+    timed = sum(bool(turn.time) for turn in starts.values()) * 2 > len(starts)
+    margin = min((_indent(lines[number - 1]) for number in starts), default=0)
     heard = Counter(
-        m["name"] for line, m in zip(lines, matches, strict=True) if m and _indent(line) == margin
+        turn.speaker for number, turn in starts.items() if _indent(lines[number - 1]) <= margin + 1
     )
+    speakers |= {name for name, times in heard.items() if _is_name(name, times) and (times > 2 or not timed)}
     turns: list[_Turn] = []
-    for number, (line, match) in enumerate(zip(lines, matches, strict=True), 1):
-        parts = match.groupdict() if match else {}
-        name, time = parts.get("name", ""), parts.get("before") or parts.get("after")
-        # An indented line goes on with the message above, unless its speaker is known from elsewhere.
-        if name and (time or (heard[name] and _is_name(name, heard[name]))):
-            turns.append(_Turn(number, name, time, [parts.get("text", "")]))
+    for number, line in enumerate(lines, 1):
+        turn = starts.get(number)
+        at_top = not turns or _is_heading(turns[-1])
+        if turn and (at_top if _is_heading(turn) else turn.speaker in speakers):
+            turns.append(turn)
         else:
             _go_on(turns, line, job)
     return turns
+
+
+def _start(number: int, line: str) -> _Turn | None:
+    """The turn that a line starts, if what stands before its colon turns out to be a speaker."""
+    if not (match := _SAID.fullmatch(line) or _HEADED.fullmatch(line)):
+        return None
+    parts = match.groupdict()
+    return _Turn(number, parts["name"], parts.get("before") or parts["after"], [parts.get("text", "")])
+
+
+def _is_heading(turn: _Turn) -> bool:
+    return turn.speaker.lower() in TOPIC_LINES | FACT_LINES
 
 
 def _zoom_turns(lines: list[str], job: Job) -> list[_Turn]:
@@ -159,7 +174,7 @@ def _cue_blocks(lines: list[str], path: Path, job: Job) -> Iterator[tuple[int, s
 
 
 def _go_on(turns: list[_Turn], line: str, job: Job) -> None:
-    if turns:
+    if turns and not (_is_heading(turns[-1]) and any(turns[-1].lines) and not turns[-1].lines[-1]):
         turns[-1].lines.append(line.strip())
     elif line.strip():
         job.skip("above the first message")
@@ -168,7 +183,7 @@ def _go_on(turns: list[_Turn], line: str, job: Job) -> None:
 def _is_name(name: str, times: int) -> bool:
     """Tells "Ann Lee:" and "ann:" from "Step 1:" and "My answer is:"."""
     words = re.sub(r"\(.*?\)", "", name).split()
-    if _ASIDE.fullmatch(name) or not 0 < len(words) <= 5 or name.isdecimal() > (times > 1):
+    if _ASIDE.fullmatch(name) or not 0 < len(words) <= 5 or (name.isdecimal() and times == 1):
         return False
     if len(words) == 1 or not (words[0][0].islower() or words[-1][0].islower()):
         return True

@@ -1,0 +1,56 @@
+import pytest
+
+from tutorium import TutoriumError
+
+
+def test_rooms_roles_labels_and_other_columns(imported, said):
+    text = "Group,Name,Role,Time,Message,Act,step\n"
+    text += "1,Ann,pupil,9:00,NA,ask,007\n2,Bo,,,Hi,,\n1,Kim,Teacher,,Why?,,\n"
+    [one, two], _ = imported(text)
+    assert said(one) == [("Ann", "student", "NA"), ("Kim", "tutor", "Why?")]
+    first = one.messages[0]
+    assert (first.time, first.labels, first.columns) == ("9:00", {"act": "ask"}, {"step": "007"})
+    assert (one.id, two.id, [student.name for student in one.students]) == ("1", "2", ["Ann"])
+
+
+def test_flags_name_other_columns(imported, said):
+    flags = {"speaker_column": "wer", "text_column": "Was", "room_column": "raum", "label_columns": ["Art"]}
+    [room], _ = imported(
+        "Raum;Wer;Was;Art;text\nx;Ann;Ja;a;t\nx;Ms. Bo;Nein;;\nx;Kim;So;;\n", tutors=["kim"], **flags
+    )
+    assert said(room) == [("Ann", "student", "Ja"), ("Ms. Bo", "student", "Nein"), ("Kim", "tutor", "So")]
+    assert (room.id, room.messages[0].labels, room.messages[0].columns) == ("x", {"Art": "a"}, {"text": "t"})
+
+
+def test_a_missing_column_names_the_remedy(imported):
+    with pytest.raises(TutoriumError, match="--speaker-column and --text-column"):
+        imported("wer,was\nAnn,Ja\n")
+    with pytest.raises(TutoriumError, match=r"no column 'grup'\. Did you mean 'group'"):
+        imported("group,speaker,text\n1,Ann,Yes\n", room_column="grup")
+
+
+def test_empty_cells_continue_those_above_and_are_counted(imported, said):
+    [room], summary = imported("room,speaker,text\na,Tutor,One\n,,Two\na,Bo,\n")
+    assert said(room) == [("Tutor", "tutor", "One"), ("Tutor", "tutor", "Two")]
+    assert summary.skipped["with no text"] == 1
+    assert "speaker above: 1." in str(summary) and "room above: 1." in str(summary)
+
+
+def test_a_group_that_met_twice_makes_two_rooms(imported):
+    rooms, _ = imported("group,session,speaker,text\nA,1,Ann,x\nA,2,Ann,y\n")
+    assert [room.id for room in rooms] == ["A/1", "A/2"]
+
+
+def test_judgments_typed_by_hand(imported):
+    text = "speaker;text;stage;issue;intervene\nAnn;x;2;2,4;Yes\nBo;y;;unclear goal;\nAnn;z;;;\n"
+    [room], _ = imported(text, labeller="R1")
+    verdicts = [(j.stage, j.issue, j.intervene, j.by) for _, j in room.judged()]
+    assert verdicts == [(2, "2.4", True, "person:R1"), (1, "1.1", False, "person:R1")]
+
+
+@pytest.mark.parametrize(
+    "name", ["T", "T2", "T/R1", "Ms.Lee", "Mr Van", "Teacher 1", "Kim (TA)", "facilitator"]
+)
+def test_teachers_get_the_tutor_role(imported, name):
+    [room], _ = imported(f"speaker,text\n{name},x\nTa,x\nTom,x\nMissy,x\nAi,x\nStudent T,x\n")
+    assert [message.role for message in room.messages] == ["tutor"] + ["student"] * 5
