@@ -52,6 +52,12 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
         read_decisions([tmp_path / "reviews.jsonl"])
 
 
+def test_a_file_of_another_kind_is_not_taken_for_a_torn_line(tmp_path):
+    (tmp_path / "notes").write_text("my notes")
+    append_decision(tmp_path / "notes", decision())
+    assert (tmp_path / "notes").read_text().startswith("my notes\n")
+
+
 def test_reviews_lie_beside_the_corpus_but_never_in_the_package():
     assert review_file("data/rooms.v2.jsonl") == Path("data/rooms.v2.reviews.jsonl")
     assert review_file("starter:test") == Path("starter-test.reviews.jsonl")

@@ -106,6 +106,11 @@ def test_a_room_made_again_is_reviewed_again(serve, tmp_path):
     assert ask(url, "review", NEXT)[1]["done"] == 0
 
 
+def test_review_files_among_the_room_files_are_passed_over(serve, corpus):
+    review_file(corpus).write_text("{}\n")
+    assert ask(serve([corpus, review_file(corpus)]), "setup")[1]["files"] == [str(corpus)]
+
+
 def test_what_is_not_a_room_file_is_refused_at_the_start(serve, tmp_path):
     (tmp_path / "chat.csv").write_text("speaker,text")
     for rooms, remedy in [

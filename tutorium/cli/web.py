@@ -12,6 +12,7 @@ from tutorium.cli.common import Json, Overwrite, RoomFile, RoomFiles, print_json
 from tutorium.progress import note
 
 if TYPE_CHECKING:
+    from tutorium.codebook import Codebook
     from tutorium.evaluation.agreement import Agreement
 
 app = typer.Typer()
@@ -30,9 +31,7 @@ def view(
     codebook: CodebookFile = None,
 ) -> None:
     """Read, replay, compare and review rooms in the browser."""
-    from tutorium.prompts.prompts import read_codebook
-
-    tutorium.view(rooms, port=port, browser=browser, reviews=reviews, codebook=read_codebook(codebook))
+    tutorium.view(rooms, port=port, browser=browser, reviews=reviews, codebook=_codebook(codebook))
 
 
 @app.command()
@@ -48,10 +47,8 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file about a corpus or a run, which works offline."""
-    from tutorium.prompts.prompts import read_codebook
-
     tutorium.report(
-        rooms, out, human=human, run=run, title=title, codebook=read_codebook(codebook), overwrite=overwrite
+        rooms, out, human=human, run=run, title=title, codebook=_codebook(codebook), overwrite=overwrite
     )
     note(f"Wrote {out}")
 
@@ -74,6 +71,14 @@ def agreement(
         _print_agreement(result)
     if out:
         note(f"Wrote {out}")
+
+
+def _codebook(path: Path | None) -> "Codebook | None":
+    if path is None:
+        return None
+    from tutorium.prompts.prompts import read_codebook
+
+    return read_codebook(path)
 
 
 def _print_agreement(result: "Agreement") -> None:

@@ -17,6 +17,8 @@ from tutorium.files import StrPath
 from tutorium.room import MAX_MESSAGE_CHARS, Judgment, Room
 
 FORMAT = 1
+SUFFIX = ".reviews.jsonl"
+LINE_START = b'{"format":1,"reviewer":'
 
 # How a message came before its reviewer. Blind labelling follows the random order, with the judgment hidden.
 Mode = Literal["random", "uncertain", "blind"]
@@ -72,8 +74,8 @@ def verdict(label: Label | Judgment) -> tuple[int, str | None, bool]:
 def review_file(rooms: StrPath) -> Path:
     """Where a corpus's reviews are kept: beside it or, for the installed starter, in the current folder."""
     if str(rooms) in STARTER:
-        return Path(f"{str(rooms).replace(':', '-')}.reviews.jsonl")
-    return Path(rooms).with_suffix(".reviews.jsonl")
+        return Path(f"{str(rooms).replace(':', '-')}{SUFFIX}")
+    return Path(rooms).with_suffix(SUFFIX)
 
 
 def prefix_hashes(room: Room) -> list[str]:
@@ -137,5 +139,6 @@ def _torn(tail: bytes) -> bool:
     try:
         Decision.model_validate_json(tail.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
-        return error.errors()[0]["type"] == "json_invalid"
+        ours = tail.startswith(LINE_START) or LINE_START.startswith(tail)
+        return ours and error.errors()[0]["type"] == "json_invalid"
     return False

@@ -20,7 +20,7 @@ from tutorium.web.queue import ReviewQueue
 STATIC = Path(__file__).with_name("static")
 PAGE = 50  # rooms
 MENU = 300  # values of one facet; the search box reaches the rest
-READ_SECONDS = 0.2  # of indexing for each request, so that the first page never waits for the last room
+READ_SECONDS = 0.1  # of indexing for each request, so that the first page never waits for the last room
 LOOPBACK = {"127.0.0.1", "localhost"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",

@@ -12,6 +12,7 @@ from pathlib import Path
 import uvicorn
 
 from tutorium.codebook import Codebook, default_codebook
+from tutorium.datasets.reviews import SUFFIX
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.progress import note
@@ -72,7 +73,8 @@ def _catalogue(rooms: StrPath | Iterable[StrPath]) -> Catalogue:
         raise TutoriumError(
             "The viewer reads room files. Save the rooms with `write_rooms`, and give the path."
         )
-    catalogue = Catalogue(sources)
+    # `*.jsonl` matches the review files too.
+    catalogue = Catalogue([source for source in sources if not str(source).endswith(SUFFIX)] or sources)
     for file in catalogue.files:
         if file.path.is_dir():
             raise TutoriumError(f"{file.name} is a folder. Name the room files in it.")
