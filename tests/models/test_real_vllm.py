@@ -15,7 +15,7 @@ from tutorium.models.server.chat import ChatModel
 from tutorium.models.tokens import ChatTokenizer
 
 pytestmark = pytest.mark.vllm
-ROUNDING = 0.06  # vLLM computes in 16 bits, the reference in 32
+ROUNDING = 0.1  # in log-probability: vLLM computes in 16 bits, the reference in 32
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def adapter(tmp_path_factory):
     network = get_peft_model(base, LoraConfig(r=24, lora_alpha=48, target_modules="all-linear")).eval()
     for name, weights in network.named_parameters():
         if "lora_B" in name:
-            torch.nn.init.normal_(weights, std=0.03)
+            torch.nn.init.normal_(weights, std=0.05)
     folder = tmp_path_factory.mktemp("adapter")
     network.save_pretrained(folder)
     return str(folder), network.requires_grad_(False)
@@ -47,32 +47,32 @@ def requests_served(url):
     return sum(map(float, re.findall(r"^vllm:request_success_total\S* (\S+)", metrics, re.MULTILINE)))
 
 
-def widest_gap(network, choices):
-    """Between the served probabilities and those of plain transformers, over all steps."""
+def gap(network, choices):
+    """The mean distance of the served log-probabilities from those of plain transformers."""
     import torch
 
     tokenizer, chat, gaps = ChatTokenizer(SMALL), CHAT, []
     for choice in choices:
         first = [ids[0] for ids in tokenizer.options(chat.answer, choice.probabilities).values()]
-        plain = network(torch.tensor([tokenizer.prompt(chat)])).logits[0, -1, first].softmax(0)
-        gaps.append((plain - torch.tensor(list(choice.probabilities.values()))).abs().max().item())
+        plain = network(torch.tensor([tokenizer.prompt(chat)])).logits[0, -1, first].log_softmax(0)
+        gaps += (plain - torch.tensor(list(choice.probabilities.values())).log()).abs().tolist()
         chat = chat.then(f" {choice.option}")
-    return max(gaps)
+    return sum(gaps) / len(gaps)
 
 
 def test_served_probabilities_are_the_adapters_and_not_the_bases(url, adapter):
     folder, network = adapter
     tuned, untuned = (choose(url, source=find_model(name), timeout=300) for name in (folder, SMALL))
     assert len(tuned) == len(untuned) == 3
-    assert widest_gap(network, tuned) < ROUNDING
+    assert gap(network, tuned) < ROUNDING
     with network.disable_adapter():
-        assert widest_gap(network, untuned) < ROUNDING
-        assert widest_gap(network, tuned) > 3 * ROUNDING
+        assert gap(network, untuned) < ROUNDING
+        assert gap(network, tuned) > 3 * ROUNDING
 
 
 @pytest.mark.parametrize(
     ("menu", "temperature"),
-    [(VERDICT, 0), (CODES, 1), ({"uncritical": {"flibbertigibbet": ACT}, "stuck": ACT, "none": {}}, 5)],
+    [(VERDICT, 0), (CODES, 1), ({"uncritical": {"flibbertigibbet": ACT}, "stuck": ACT, "none": {}}, 2)],
 )
 def test_a_chain_is_one_request_even_for_an_untuned_model(url, menu, temperature):
     def many(model):

@@ -103,11 +103,12 @@ def test_a_key_reaches_vllm_by_the_environment(cli, started, monkeypatch, port):
     assert started()["env"]["VLLM_API_KEY"] == "s3cret" and "s3cret" not in str(started()["args"])
 
 
-def test_serving_uses_its_gpus_and_frees_them_after_an_error(started):
+def test_serving_uses_its_gpus_and_frees_them_after_an_error(started, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
     with pytest.raises(KeyError), serving(SMALL, ["--stay"], gpus=[2, 3]) as url:
         assert launcher._ready(int(url.rpartition(":")[2]))
         raise KeyError
-    assert started()["env"]["CUDA_VISIBLE_DEVICES"] == "2,3"
+    assert started()["env"]["CUDA_VISIBLE_DEVICES"] == "6,7"
     assert after(started()["args"], "--tensor-parallel-size") == ["2"]
     assert_ended(started()["pids"])
 

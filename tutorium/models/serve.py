@@ -18,7 +18,7 @@ from typing import IO
 
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, read_text
-from tutorium.models.folder import DEFAULT_BASE, ModelSource, find_model
+from tutorium.models.folder import ModelSource, default_models, find_model
 from tutorium.models.server.address import is_loopback
 from tutorium.progress import note
 
@@ -68,7 +68,7 @@ def serving(
     environment = _environment(command[0])
     environment.pop("VLLM_API_KEY", None)  # that key was set for another server
     if gpus:
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, gpus))
+        environment["CUDA_VISIBLE_DEVICES"] = _devices(gpus)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(log or Path(scratch, "vllm.log"))
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -95,7 +95,7 @@ def vllm_command(
     if any(re.match("--api[-_]k", flag) for flag in flags):
         raise TutoriumError("Other users can read a command line. Set VLLM_API_KEY instead of --api-key.")
     names = [models] if isinstance(models, str | os.PathLike) else models
-    sources = [find_model(str(name)) for name in names or [DEFAULT_BASE]]
+    sources = [find_model(str(name)) for name in names or default_models().values()]
     bases = list(dict.fromkeys(_absolute(source.base) for source in sources))
     if len(bases) > 1:
         raise TutoriumError(
@@ -136,6 +136,19 @@ def _spread(flags: Sequence[str], gpus: Sequence[int]) -> Sequence[str]:
     """Use all the GPUs that were given, unless the flags say how."""
     told = any(re.match(r"--.*parallel.size|-[tpd]p\b", flag) for flag in flags)
     return flags if told or len(gpus) < 2 else ["--tensor-parallel-size", str(len(gpus)), *flags]
+
+
+def _devices(gpus: Sequence[int]) -> str:
+    """GPUs are numbered among those that this process may use, as a scheduler may have set them."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return ",".join(map(str, gpus))
+    devices = [device for device in visible.split(",") if device]
+    if not all(0 <= gpu < len(devices) for gpu in gpus):
+        raise TutoriumError(
+            f"CUDA_VISIBLE_DEVICES holds {len(devices)} GPUs. Number them from 0, not {gpus}."
+        )
+    return ",".join(devices[gpu] for gpu in gpus)
 
 
 def _absolute(name: str) -> str:

@@ -50,11 +50,11 @@ def words(choices):
     return [choice.option for choice in choices]
 
 
-def trained_folder(folder, weights=b"weights", base=SMALL, **lora):
+def trained_folder(folder, weights=b"weights", base=SMALL, role="tutor", **lora):
     """As much of one as is read without loading it."""
     folder.mkdir(exist_ok=True)
     (folder / "adapter_config.json").write_text(json.dumps({"base_model_name_or_path": base, "r": 16} | lora))
     (folder / "adapter_model.safetensors").write_bytes(weights)
-    manifest = Manifest(base=base, roles=["tutor"], window=2048, codebook_in_prompt=False)
+    manifest = Manifest(base=base, roles=[role], window=2048, codebook_in_prompt=False)
     (folder / MANIFEST).write_text(manifest.model_dump_json())
     return str(folder)

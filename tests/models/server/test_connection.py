@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.models.server.asking import choose, connected, trained_folder, write
@@ -39,6 +41,21 @@ def test_a_served_folder_is_found_with_its_manifest(fake_server, tmp_path):
     choose(server)
     choose(server, source=find_model(SMALL))
     assert [body["model"] for body in server.bodies] == [model.source.served_name, SMALL]
+
+
+def test_each_role_gets_the_folder_that_learned_it_or_else_the_base(fake_server, tmp_path):
+    tutor = trained_folder(tmp_path / "tutor")
+    student = trained_folder(tmp_path / "student", b"other", role="student")
+
+    def offered(folders, role, named=None, default="absent"):
+        url = fake_server(cards=[BASE, *map(adapter, folders)]).url
+        named = named and find_model(named)
+        return asyncio.run(connection.offered_source(url, role, named, find_model(default))).name
+
+    assert [offered([tutor, student], role) for role in ("tutor", "student")] == [tutor, student]
+    assert offered([tutor], "student") == offered([tutor, student], "student", named=tutor) == SMALL
+    assert offered([tutor, student], "student", named=tutor, default=student) == student
+    assert offered([tutor], "tutor", named=SMALL) == SMALL
 
 
 def test_an_adapter_under_a_name_of_the_users_own_keeps_its_prompts(fake_server, tmp_path):

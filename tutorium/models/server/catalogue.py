@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, TypeAdapter, ValidationError
 
 from tutorium.errors import TutoriumError, suggest
-from tutorium.models.folder import ModelSource, find_model
+from tutorium.models.folder import ModelSource, Role, find_model
 from tutorium.models.server.endpoint import BadReply, Endpoint, Fault, Refusal, Unreachable
 from tutorium.models.server.replicas import pause, stop_if_final
 
@@ -68,22 +68,20 @@ async def ollama_context(endpoint: Endpoint, card: Card) -> int | None:
     return OLLAMA_CONTEXT if card.owned_by == "library" else None
 
 
-def sole_source(cards: list[Card], url: str) -> ModelSource:
-    """What the server was started for: its one adapter, or else its one model."""
-    offered = [card for card in cards if card.parent] or cards
+def sole_source(cards: list[Card], url: str, role: Role | None = None) -> ModelSource:
+    """What the server was started for: its one adapter (for the role), or else its one model."""
+    adapters = [card for card in cards if card.parent and plays(_source(card, url), role)]
+    offered = adapters or [card for card in cards if not card.parent]
     if not offered:
         raise TutoriumError(f"The server at {url} lists no models. Check the URL, or name one with --model.")
     if len({(card.owned_by == "vllm" and card.root) or card.id for card in offered}) > 1:
-        names = ", ".join(sorted((card.parent and card.root) or card.id for card in offered)[:12])
+        names = ", ".join(sorted(_source(card, url).name for card in offered)[:12])
         raise TutoriumError(f"The server at {url} has several models. Name one with --model: {names}.")
-    card = offered[0]
-    source = _local_source(card)
-    if card.parent and card.id.startswith("tutorium-") and (not source or source.served_name != card.id):
-        raise TutoriumError(
-            f"The server at {url} has a trained folder, {card.root}, that is missing here or has changed "
-            "since. Its prompts are needed: give a copy as --model, or start `tutorium serve` again."
-        )
-    return source or ModelSource(card.id, card.id)
+    return _source(offered[0], url)
+
+
+def plays(source: ModelSource, role: Role | None) -> bool:
+    return role is None or source.manifest is None or role in source.manifest.roles
 
 
 def find_card(source: ModelSource, cards: list[Card], url: str) -> Card:
@@ -104,12 +102,19 @@ def find_card(source: ModelSource, cards: list[Card], url: str) -> Card:
     return Card(id=name)
 
 
-def _local_source(card: Card) -> ModelSource | None:
-    """The folder that vLLM loaded, if this machine can read it."""
+def _source(card: Card, url: str) -> ModelSource:
+    """The folder that vLLM loaded if this machine can read it, and otherwise a bare name."""
+    source = None
     with suppress(OSError, TutoriumError):
         if card.owned_by == "vllm" and card.root and Path(card.root).is_dir():
             source = find_model(card.root)
-            if card.parent and source.served_name != card.id and not card.id.startswith("tutorium-"):
-                return replace(source, name=card.id, base=card.id, adapter=None)  # served under its own name
-            return source
-    return None
+            if not card.parent or source.served_name == card.id:
+                return source
+    if card.parent and card.id.startswith("tutorium-"):
+        raise TutoriumError(
+            f"The server at {url} has a trained folder, {card.root}, that is missing here or has changed "
+            "since. Its prompts are needed: give a copy as --model, or start `tutorium serve` again."
+        )
+    if source:  # an adapter that was served by hand, under a name that says nothing of its weights
+        return replace(source, name=card.id, base=card.id, adapter=None)
+    return ModelSource(card.id, card.id)

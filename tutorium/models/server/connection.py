@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tutorium.errors import TutoriumError
-from tutorium.models.folder import ModelSource
+from tutorium.models.folder import ModelSource, Role
 from tutorium.models.server.address import api_root
-from tutorium.models.server.catalogue import Card, find_card, list_models, ollama_context, sole_source
+from tutorium.models.server.catalogue import Card, find_card, list_models, ollama_context, plays, sole_source
 from tutorium.models.server.chat import ChatModel
 from tutorium.models.server.endpoint import Endpoint
 from tutorium.models.server.replicas import Replicas
@@ -43,6 +43,27 @@ async def connect(
     except BaseException:
         await replicas.close()
         raise
+
+
+async def offered_source(
+    url: str, role: Role, named: ModelSource | None, default: ModelSource
+) -> ModelSource:
+    """Who plays a role on this server: the named model if it can, or else what the server has for it.
+
+    Where the named folder lacks the role, that is the default model if it is served, and otherwise the base.
+    """
+    if named and plays(named, role):
+        return named
+    endpoint = Endpoint(api_root(url))
+    try:
+        cards = await list_models(endpoint, TIMEOUT)
+    finally:
+        await endpoint.close()
+    if named:
+        if default.served_name in (card.id for card in cards):
+            return default
+        cards = [card for card in cards if not card.parent]
+    return sole_source(cards, endpoint.url, role)
 
 
 def _model(
