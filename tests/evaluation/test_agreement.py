@@ -103,6 +103,19 @@ def test_a_correction_names_its_people_and_keeps_what_it_replaced(corpus):
     assert [each.text for each in room.messages] == [each.text for each in samples.uniforms().messages]
 
 
+def test_feedback_written_for_a_judgment_that_had_none_is_kept(corpus):
+    room = samples.uniforms()
+    room.messages[4].judgment.feedback = None
+    write_rooms([room], corpus, overwrite=True)
+    decide(corpus, "Ana", 4, feedback="Any doubts?")
+    judgment = corrected(corpus).messages[4].judgment
+    assert (judgment.by, judgment.feedback, judgment.feedback_by) == (
+        "model:small",
+        "Any doubts?",
+        "person:Ana",
+    )
+
+
 def test_a_tie_leaves_the_judgment_and_records_the_dissent(corpus):
     decide(corpus, "Ana", 1)
     decide(corpus, "Ben", 1, stage=1)

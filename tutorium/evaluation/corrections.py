@@ -1,7 +1,7 @@
 """Settling reviewers' decisions into a room's judgments."""
 
 from collections import Counter
-from typing import Literal
+from typing import Any, Literal
 
 from tutorium.datasets.reviews import Decision, Label, verdict
 from tutorium.room import Alternative, Judgment, Room
@@ -23,7 +23,7 @@ def settle(room: Room, at: int, decisions: list[Decision]) -> Outcome:
     outcome: Outcome = "disputed"
     if old and 2 * len(accepting) > len(decisions):
         outcome = "confirmed"
-        message.judgment = old.model_copy(update={"confirmed_by": [_person([each]) for each in accepting]})
+        message.judgment = _confirmed(old, accepting)
     elif support[0][1] > max(len(accepting), support[1][1] if support[1:] else 0):
         outcome = "corrected" if old else "labelled"
         winners = [(each, label) for each, label in dissent if verdict(label) == support[0][0]]
@@ -42,6 +42,16 @@ def sign(room: Room) -> None:
     for _, judgment in room.judged():
         if judgment.by is None and model:
             judgment.by = f"model:{model}"
+
+
+def _confirmed(old: Judgment, accepting: list[Decision]) -> Judgment:
+    """The judgment with who confirmed it, and any trigger or feedback that it lacked and they gave."""
+    added: dict[str, Any] = {"confirmed_by": [_person([each]) for each in accepting]}
+    for part in ("trigger", "feedback"):
+        for each in accepting:
+            if old.intervene and not getattr(old, part) and (supplied := getattr(each.label, part)):
+                added |= {part: supplied, f"{part}_by": _person([each])}
+    return old.model_copy(update=added)
 
 
 def _replacement(room: Room, at: int, winners: list[tuple[Decision, Label]]) -> Judgment:

@@ -7,7 +7,7 @@ import { timeline } from "./timeline.js";
 const SPEEDS = [1, 2, 4];
 const readingTime = ({ text }) => Math.min(700 + 25 * text.length, 5000); // milliseconds
 
-export async function roomPage({ main, query, signal }) {
+export async function roomPage({ main, files, query, signal }) {
   const place = { file: query.file ?? 0, key: query.key };
   const room = await ask("room", place);
   if (signal.aborted) return;
@@ -123,7 +123,7 @@ export async function roomPage({ main, query, signal }) {
   );
   document.title = `${room.id} · Tutorium`;
   go(Number.parseInt(query.message) - 1 || 0, query.message ? "center" : null);
-  await offerComparisons(others, room, place, signal);
+  await offerComparisons(others, room, place, files, signal);
 }
 
 function heading({ id, topic, origin, students, messages }) {
@@ -166,7 +166,7 @@ function personas(room) {
   return h("div.card.personas", h("h2", "Students"), h("ul", room.students.map(persona)));
 }
 
-async function offerComparisons(element, room, place, signal) {
+async function offerComparisons(element, room, place, files, signal) {
   const alternatives = room.messages.flatMap((message) => message.judgment?.alternatives ?? []);
   const judges = new Set(
     alternatives.filter((each) => each.kind === "judge" && each.by).map((each) => each.by),
@@ -176,7 +176,10 @@ async function offerComparisons(element, room, place, signal) {
     const related = await ask("related", place);
     const offers = [
       ...related.rooms.map(({ relation, file, key }) =>
-        offer(`${relation} ${key}`, { file2: file, key2: key }),
+        offer(`${relation} ${file === Number(place.file) ? key : `in ${files[file]}`}`, {
+          file2: file,
+          key2: key,
+        }),
       ),
       ...[...judges].map((judge) => offer(`judge ${judge}`, { judge })),
     ];
