@@ -35,6 +35,21 @@ def vacant(path: StrPath, overwrite: bool = False) -> Path:
 
 
 @contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Keep other runs from the same output. The system lifts the lock if this process dies."""
+    from filelock import FileLock, Timeout
+
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path.with_name(f".{path.name}.lock")).acquire(timeout=0)
+    except Timeout:
+        raise TutoriumError(f"Another run is writing {path}. Wait for it, or choose another name.") from None
+    with held:
+        yield
+
+
+@contextmanager
 def new_file(path: StrPath, overwrite: bool = False) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only if the block succeeds."""
     path = vacant(path, overwrite)

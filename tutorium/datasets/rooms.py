@@ -44,6 +44,13 @@ def read_rooms(rooms: Rooms) -> Iterator[Room]:
             yield from read_rooms(source)
 
 
+def rereadable(rooms: Rooms) -> list[StrPath | Room]:
+    """The same rooms in a form that can be read twice, as a generator can't. Files stay on disk."""
+    if isinstance(rooms, str | os.PathLike | Room):
+        return [rooms]
+    return [source for part in rooms for source in rereadable(part)]
+
+
 def write_rooms(rooms: Iterable[Room], out: StrPath, *, overwrite: bool = False) -> int:
     """Write all the rooms or, if anything fails, nothing. Returns how many there were."""
     count = 0

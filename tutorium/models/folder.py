@@ -45,6 +45,16 @@ class ModelSource:
         with (self.adapter / "adapter_model.safetensors").open("rb") as weights:
             return f"tutorium-{hashlib.file_digest(weights, 'sha256').hexdigest()[:12]}"
 
+    @property
+    def label(self) -> str:
+        """How a room records the model: with no path of this machine, and with an adapter's hash."""
+        name = Path(self.name).resolve().name if Path(self.name).is_dir() else self.name
+        return f"{name}@{self.served_name.removeprefix('tutorium-')}" if self.adapter else name
+
+
+def default_models() -> dict[Role, str]:
+    return {"tutor": DEFAULT_BASE, "student": DEFAULT_BASE}
+
 
 def find_model(name: str) -> ModelSource:
     folder = Path(name)

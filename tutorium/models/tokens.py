@@ -43,10 +43,19 @@ class ChatTokenizer:
         """The chat up to where its answer stops, for a model to continue."""
         return self.encode(self._render(chat.messages(), add_generation_prompt=True) + chat.answer)
 
-    def example(self, chat: Chat) -> tuple[list[int], int]:
-        """The whole chat with its end of turn, and where in those ids the answer starts."""
-        ids = self.encode(self._render(chat.messages() + chat.completion()))
-        return ids, shared_length(ids, self.prompt(Chat(chat.system, chat.user)))
+    def examples(self, chats: Sequence[Chat]) -> list[tuple[list[int], int]]:
+        """Each whole chat with its end of turn, and where in those ids its answer starts."""
+        texts = [self._render(chat.messages() + chat.completion()) for chat in chats]
+        encodings = self.tokenizer.backend_tokenizer.encode_batch(texts, add_special_tokens=False)
+        prompts = [self._render(chat.messages(), add_generation_prompt=True) for chat in chats]
+        if not all(map(str.startswith, texts, prompts)):
+            raise TutoriumError(
+                f"The chat template of {self.tokenizer.name_or_path} opens an answer one way for training and "
+                "another for generation. Train on another base."
+            )
+        return [
+            (one.ids, one.char_to_token(len(prompt))) for one, prompt in zip(encodings, prompts, strict=True)
+        ]
 
     def options(self, answer: str, options: Iterable[str]) -> dict[str, list[int]]:
         """The tokens that each option adds to the answer so far. The first tells it from the others."""

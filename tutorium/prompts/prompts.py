@@ -4,6 +4,7 @@ A prompt is constant text, then the topic and the transcript, then a short quest
 one request to the next comes last, so everything asked about a room shares a prefix.
 """
 
+import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -103,6 +104,9 @@ class Prompts:
     def stepwise(self, room: Room, at: int) -> Chat:
         return self.ask("tutor", room, at + 1, "stepwise", "")
 
+    def reasoned(self, chat: Chat, reason: str, before_choice: str) -> Chat:
+        return chat.then(f" {defuse(reason)}\n{before_choice}")
+
     def feedback(
         self, room: Room, at: int, issue: str, why: str | None = None, feedback: str | None = None
     ) -> Chat:
@@ -161,6 +165,11 @@ class Prompts:
                 f"in a window of {self.window}. Shorten the topic, or use a model with a longer context."
             )
         return window_start([self.count(_line(message)) + 1 for message in room.messages[:seen]], budget)
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of the templates, as recorded in the rooms made with them."""
+        return hashlib.sha256(json.dumps(self.templates, sort_keys=True).encode()).hexdigest()[:8]
 
     @cached_property
     def answers(self) -> Answers:

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from tutorium.models.model import GenerationError
-
 
 def window_start(lengths: Sequence[int], budget: int) -> int:
-    """The first message to keep so that the rest take at most `budget` tokens.
+    """The first message to keep so that the rest take at most `budget` tokens. The latest is always kept.
 
     On overflow it drops down to half the budget at once, so the prefix then holds for many messages and a
     cache still serves. A longer transcript passes through the same starts, so training sees what serving saw.
@@ -18,6 +16,4 @@ def window_start(lengths: Sequence[int], budget: int) -> int:
             while used > budget // 2 and start < at:
                 used -= lengths[start]
                 start += 1
-    if used > budget:
-        raise GenerationError(f"the latest message takes {used} tokens, and the window has room for {budget}")
     return start

@@ -1,0 +1,32 @@
+"""What can be set about the tutor and the students."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from tutorium.models.loading import ModelSettings
+
+DEFAULT_THRESHOLD = 0.5
+
+
+class AgentSettings(ModelSettings):
+    seed: int = Field(0, description="The seed of every random draw.")
+    protocol: Literal["direct", "stepwise"] = Field(
+        "direct", description="stepwise writes a reason before each choice, as the paper does."
+    )
+    threshold: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description=f"The probability above which the tutor speaks: a trained folder's own, or {DEFAULT_THRESHOLD}.",
+    )
+    temperature: float = Field(0.8, ge=0, description="How freely students write.")
+    tutor_temperature: float = Field(
+        0.5, ge=0, description="How freely the tutor writes. It judges greedily."
+    )
+    top_p: float = Field(0.9, gt=0, le=1, description="The share of probability that writers sample from.")
+    drafts: int = Field(4, ge=1, description="Attempts at a message or feedback that passes the checks.")
+    prompts: Path | None = Field(None, description="A folder of templates that replace the shipped ones.")
+    codebook: Path | None = Field(None, description="A codebook file that replaces the shipped one.")
+    window: int | None = Field(None, ge=256, description="The most tokens in a prompt and its answer.")

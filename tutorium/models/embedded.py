@@ -1,0 +1,88 @@
+"""A model in this process: transformers on CUDA, MPS or the CPU."""
+
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tutorium.models.attention import TREE_ATTENTION, takes_tree
+from tutorium.models.engine import Engine, Scheduler
+from tutorium.models.model import Chat, Choice, GenerationError, Menu, Sampling, Stream, Text, pick
+from tutorium.models.plain import PlainEngine
+from tutorium.models.tokens import ChatTokenizer
+
+
+class EmbeddedModel:
+    def __init__(
+        self, name: str, network: Any, tokens: ChatTokenizer, cache_bytes: int, scheduler: Scheduler
+    ) -> None:
+        self.name, self.tokens = name, tokens
+        self.context: int = network.config.max_position_embeddings
+        self.engine: Engine | PlainEngine = PlainEngine(network)
+        if takes_tree(network.config):
+            network.set_attn_implementation(TREE_ATTENTION)
+            self.engine = Engine(network, cache_bytes, scheduler)
+        vocabulary = tokens.tokenizer.backend_tokenizer
+        pieces = vocabulary.decode_batch([[token] for token in range(vocabulary.get_vocab_size())])
+        self._enders = {token for token, piece in enumerate(pieces) if "\n" in piece}
+        self._enders |= {
+            token for token, added in vocabulary.get_added_tokens_decoder().items() if added.special
+        }
+        self._ender_ids = torch.tensor(sorted(self._enders))
+
+    def count(self, text: str) -> int:
+        return self.tokens.count(text)
+
+    async def choose(self, chat: Chat, menu: Menu, sampling: Sampling, stream: Stream) -> list[Choice]:
+        ids, answer, random = self._prompt(chat), chat.answer, Random(sampling.seed)
+        choices = []
+        async with self.engine.reader(stream, ids) as reader:
+            while menu:
+                options = self.tokens.options(answer, menu)
+                logits = (await reader.read(ids))[[added[0] for added in options.values()]]
+                choice = pick(
+                    menu, dict(zip(options, logits.tolist(), strict=True)), sampling.temperature, random
+                )
+                choices.append(choice)
+                menu, ids, answer = menu[choice.option], options[choice.option], f"{answer} {choice.option}"
+        stream.usage.written += len(choices)
+        return choices
+
+    async def write(self, chat: Chat, sampling: Sampling, stream: Stream) -> Text:
+        ids, random = self._prompt(chat), Random(sampling.seed)
+        limit = min(sampling.max_tokens, self.context - len(ids))
+        written: list[int] = []
+        async with self.engine.reader(stream, ids) as reader:
+            while len(written) < limit and not (written and written[-1] in self._enders):
+                logits = await reader.read(written[-1:] or ids)
+                if len(written) < sampling.min_tokens:
+                    logits[self._ender_ids] = -torch.inf
+                written.append(sample(logits, sampling, random))
+        stream.usage.written += len(written)
+        line = self.tokens.decode(written).partition("\n")[0]
+        return Text(line.strip(), "end" if written[-1] in self._enders else "length")
+
+    def release(self, stream: Stream) -> None:
+        self.engine.release(stream)
+
+    async def close(self) -> None:
+        self.engine.close()
+
+    def _prompt(self, chat: Chat) -> list[int]:
+        ids = self.tokens.prompt(chat)
+        if len(ids) >= self.context:
+            raise GenerationError(f"the prompt takes {len(ids)} tokens, and {self.name} reads {self.context}")
+        return ids
+
+
+def sample(logits: Tensor, sampling: Sampling, random: Random) -> int:
+    """Nucleus sampling by rejection: exact, and far cheaper than sorting the vocabulary for every token."""
+    if not sampling.temperature:
+        return int(logits.numpy().argmax())
+    shares = (logits / sampling.temperature).softmax(0).numpy()
+    running = shares.cumsum(dtype=float)
+    while True:
+        token = int(running.searchsorted(random.random() * running[-1], side="right"))
+        if shares[shares > shares[token]].sum() < sampling.top_p:
+            return token

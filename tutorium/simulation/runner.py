@@ -1,0 +1,127 @@
+"""Keeping many rooms going at once, and writing each down as it finishes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
+
+from tutorium.agents.cast import Cast
+from tutorium.datasets.log import RoomLog
+from tutorium.errors import TutoriumError
+from tutorium.files import StrPath
+from tutorium.models.model import GenerationError
+from tutorium.progress import progress
+from tutorium.room import Room
+from tutorium.simulation.settings import RunSettings
+from tutorium.simulation.summary import Summary
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+ATTEMPTS = 2  # at one room in one run
+HOPELESS = 20  # rooms failing in a row
+
+
+class Job(Protocol):
+    """A kind of work on rooms, with its models open."""
+
+    name: str  # the key under which its rooms record it in `origin.settings`
+    record: dict[str, Any]  # everything that shapes their content
+    rooms_at_once: int
+
+    def ids(self) -> list[str]: ...
+
+    def starts(self) -> Iterator[Room]:
+        """Each room as it is before the work."""
+
+    async def work(self, start: Room, attempt: int) -> Room: ...
+
+    def check(self, room: Room) -> None:
+        """Refuse a finished room that this job would not have made, beyond what `record` shows."""
+
+
+def run_job(
+    open_job: Callable[[Cast], Awaitable[Job]], settings: RunSettings, out: StrPath, overwrite: bool
+) -> Summary:
+    async def run(log: RoomLog) -> Summary:
+        async with Cast(settings) as cast:
+            job = await open_job(cast)
+            log.resume(lambda room: _check_same_run(room, job, out), overwrite)
+            return await _fill(log, job)
+
+    with RoomLog(out) as log:
+        return run_async(run(log))
+
+
+async def each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], at_once: int) -> None:
+    """Work on every item. A slow one holds up no other, and the first error stops them all."""
+    waiting = iter(items)
+
+    async def worker() -> None:
+        for item in waiting:
+            await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(at_once):
+                workers.create_task(worker())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+def run_async(work: Coroutine[Any, Any, Result]) -> Result:
+    """Like `asyncio.run`, but also in a notebook, whose thread already has an event loop."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)
+
+
+async def _fill(log: RoomLog, job: Job) -> Summary:
+    ids = job.ids()
+    summary, in_a_row = Summary(log.path, resumed=len(log.offsets)), 0
+
+    async def finish(start: Room) -> None:
+        nonlocal in_a_row
+        try:
+            room = await _attempt(job, start)
+        except GenerationError as error:
+            log.fail(start.id, error)
+            summary.failed[start.id], in_a_row = str(error), in_a_row + 1
+            if in_a_row >= HOPELESS:
+                raise TutoriumError(
+                    f"{HOPELESS} rooms in a row failed, so the run stopped. The last: {error}."
+                ) from None
+        else:
+            room.origin.settings[job.name], in_a_row = job.record, 0
+            log.add(room)
+            summary.add(room)
+        advance()
+
+    with progress(job.name, len(ids), sum(room_id in log.offsets for room_id in ids)) as advance:
+        await each((room for room in job.starts() if room.id not in log.offsets), finish, job.rooms_at_once)
+    log.sort(ids)
+    return summary.stopped()
+
+
+async def _attempt(job: Job, start: Room, attempt: int = 0) -> Room:
+    try:
+        return await job.work(start, attempt)
+    except GenerationError:
+        if attempt + 1 == ATTEMPTS:
+            raise
+    return await _attempt(job, start, attempt + 1)
+
+
+def _check_same_run(room: Room, job: Job, out: StrPath) -> None:
+    remedy = "Choose another name, or pass --overwrite to start again."
+    if job.name not in room.origin.settings:
+        raise TutoriumError(f"{out} already exists, and `{job.name}` did not write it. {remedy}")
+    for name, now in job.record.items():
+        if (before := room.origin.settings[job.name].get(name, now)) != now:
+            raise TutoriumError(f"{out} was made with {name} = {before}, and this run has {now}. {remedy}")
+    job.check(room)

@@ -1,0 +1,72 @@
+"""What a training run keeps in OUT/checkpoints, so that the same command picks it up after a crash."""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from tutorium.errors import TutoriumError
+from tutorium.files import new_file, vacant
+from tutorium.training.validation import Validation
+
+
+class Phase(BaseModel):
+    """What SFT or DPO came to."""
+
+    items: int
+    tokens: int  # in an epoch's packs
+    row_tokens: int  # in the same rows apart
+    history: list[dict[str, float]]
+    validation: Validation | None = None
+    kept: bool = True
+
+
+class Checkpoints:
+    def __init__(self, out: Path) -> None:
+        self.out, self.folder = out, out / "checkpoints"
+        self._record = self.folder / "run.json"
+
+    def check(self, record: dict[str, Any], overwrite: bool) -> None:
+        """Refuse to destroy anything, or to go on with a run that was started otherwise."""
+        if overwrite or not self._record.exists():
+            vacant(self.out, overwrite)
+            return
+        before = json.loads(self._record.read_bytes())
+        for name, now in record.items():
+            if before.get(name, now) != now:
+                raise TutoriumError(
+                    f"{self.out} holds a run that was started with {name} = {before[name]}, and this one has "
+                    f"{now}. Choose another name, or pass --overwrite to start again."
+                )
+
+    def start(self, record: dict[str, Any], overwrite: bool) -> None:
+        if overwrite:
+            self.clear()
+        with new_file(self._record, overwrite=True) as draft:
+            draft.write_text(json.dumps(record), encoding="utf-8")
+
+    def latest(self, phase: str) -> str | None:
+        """The last checkpoint that was written in full. The trainer's state is its last file."""
+        whole = {}
+        for state in (self.folder / phase).glob("checkpoint-*/trainer_state.json"):
+            with suppress(ValueError):
+                whole[json.loads(state.read_bytes())["global_step"]] = str(state.parent)
+        return whole[max(whole)] if whole else None
+
+    def weights(self, phase: str) -> Path:
+        return self.folder / phase / "final"
+
+    def finished(self, phase: str) -> Phase | None:
+        path = self.folder / f"{phase}.json"
+        return Phase.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    def finish(self, phase: str, result: Phase) -> None:
+        with new_file(self.folder / f"{phase}.json", overwrite=True) as draft:
+            draft.write_text(result.model_dump_json(), encoding="utf-8")
+
+    def clear(self) -> None:
+        if self._record.exists():
+            shutil.rmtree(self.folder)

@@ -1,0 +1,90 @@
+"""Our settings as TRL's and PEFT's configurations. Any field that the user gives wins."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import PartialState
+from peft import LoraConfig
+from trl import DPOConfig, SFTConfig
+
+from tutorium.errors import TutoriumError, suggest
+from tutorium.training.packs import Pack
+from tutorium.training.settings import TrainSettings
+
+CONFIGS = {"sft": SFTConfig, "dpo": DPOConfig, "lora": LoraConfig}
+# Packs take the place of these, so honouring them is impossible and ignoring them would mislead.
+REPLACED = {
+    "packing": "rows are always packed",
+    "padding_free": "packs have no padding",
+    "max_length": "nothing is cut; set `window`",
+    "completion_only_loss": "set `train_on_prompt`",
+    "assistant_only_loss": "set `train_on_prompt`",
+    "precompute_ref_log_probs": "the reference takes one pass for a whole pack",
+    "output_dir": "checkpoints go in the trained folder",
+}
+LARGE_MODEL, LONG_PACK = 1e9, 4096  # above either, activations are recomputed to save memory
+
+
+def check_fields(settings: TrainSettings) -> None:
+    for table, config in CONFIGS.items():
+        known = [field.name for field in fields(config)]
+        for name in getattr(settings, table):
+            if name not in known:
+                raise TutoriumError(
+                    f"{table}: {config.__name__} has no field '{name}'. {suggest(name, known)}"
+                )
+            if name in REPLACED:
+                raise TutoriumError(f"{table}: '{name}' does not apply here: {REPLACED[name]}.")
+
+
+def lora_config(settings: TrainSettings) -> Any:
+    rank = settings.lora.get("r", settings.rank)
+    ours = {"task_type": "CAUSAL_LM", "r": rank, "lora_alpha": 2 * rank, "target_modules": "all-linear"}
+    return _config("lora", ours | settings.lora)
+
+
+def trainer_config(
+    phase: str, settings: TrainSettings, model: Any, packs: Sequence[Pack], validates: bool, folder: Path
+) -> Any:
+    longest, processes = max(pack.tokens for pack in packs), PartialState().num_processes
+    per_step = max(1, round(settings.batch_size * len(packs) / sum(pack.items for pack in packs) / processes))
+    together = max(1, min(per_step, settings.pack_tokens // longest))
+    epochs = settings.epochs if phase == "sft" else settings.dpo_epochs or settings.epochs
+    steps = ceil(epochs * len(packs) / per_step / processes)
+    ours = {
+        "output_dir": str(folder),
+        "num_train_epochs": epochs,
+        "per_device_train_batch_size": together,
+        "per_device_eval_batch_size": 1,
+        "gradient_accumulation_steps": round(per_step / together),
+        "learning_rate": settings.learning_rate if phase == "sft" else settings.dpo_learning_rate,
+        "warmup_steps": steps // 25,
+        "bf16": model.dtype == torch.bfloat16,
+        "use_cpu": not torch.accelerator.is_available(),
+        "activation_checkpointing": model.num_parameters() > LARGE_MODEL or longest > LONG_PACK,
+        "ddp_find_unused_parameters": False,
+        "eval_strategy": "steps" if validates else "no",
+        "eval_steps": max(ceil(steps / 4), min(steps, 100)),
+        "prediction_loss_only": True,
+        "logging_steps": max(1, steps // 100),
+        "save_steps": max(25, steps // 100),
+        "save_total_limit": 2,
+        "seed": settings.seed,
+        "report_to": "none",
+        "disable_tqdm": True,
+        "dataloader_pin_memory": False,
+        "remove_unused_columns": False,
+        "max_length": None,
+    }
+    return _config(phase, ours | getattr(settings, phase))
+
+
+def _config(table: str, values: dict[str, Any]) -> Any:
+    try:
+        return CONFIGS[table](**values)
+    except (TypeError, ValueError) as error:
+        raise TutoriumError(f"{table}: {error}") from None

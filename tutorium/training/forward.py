@@ -1,0 +1,76 @@
+"""A forward pass that takes TRL's padded rows and gives TRL's per-token figures, by way of one prefix tree.
+
+TRL computes every loss from those figures, so all of its loss types work on packs unchanged.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from trl.trainer.utils import FusedCausalLMOutput
+
+from tutorium.models.attention import blocks
+from tutorium.models.tree import PrefixTree
+
+IGNORED = -100
+
+
+@contextmanager
+def rows_as_tree(network: Any) -> Iterator[None]:
+    """Enter after making the trainer, which installs the forward pass that this one stands in for."""
+    stock = network.forward
+
+    def forward(input_ids: Tensor, fused_lm_head: bool = False, **inputs: Any) -> Any:
+        if not fused_lm_head:
+            return stock(input_ids=input_ids, **inputs)
+        return _tree_pass(stock, network.dtype, input_ids, inputs["attention_mask"], inputs["labels"])
+
+    network.forward = forward
+    try:
+        yield
+    finally:
+        network.forward = stock
+
+
+def _tree_pass(
+    stock: Any, dtype: torch.dtype, input_ids: Tensor, attention_mask: Tensor, labels: Tensor
+) -> FusedCausalLMOutput:
+    device, tree = input_ids.device, PrefixTree()
+    trained = labels[:, 1:] != IGNORED  # [rows, length - 1]
+    targets = labels[:, 1:][trained]
+    predictors: list[int] = []
+    for row, length, wanted in zip(
+        input_ids.tolist(), attention_mask.sum(1).tolist(), trained.cpu(), strict=True
+    ):
+        path = tree.add(row[: length - 1])  # a row's last token predicts nothing
+        predictors += [path[at] for at in wanted.nonzero().flatten().tolist()]
+    # Where rows part, one node predicts several targets. Its logits are computed once.
+    nodes, node_of_target = torch.tensor(predictors, device=device).unique(return_inverse=True)
+    logits = stock(
+        input_ids=torch.tensor([tree.tokens], device=device),
+        position_ids=torch.tensor([tree.depths], device=device),
+        logits_to_keep=nodes,
+        use_cache=False,
+        tree_blocks=blocks(tree, 0, len(tree), dtype, device),
+    ).logits[0]
+    log_probs = logits.log_softmax(-1, dtype=torch.float32)  # [nodes, vocabulary]
+
+    def in_rows(per_target: Tensor) -> Tensor:
+        return per_target.new_zeros(trained.shape).masked_scatter(trained, per_target)
+
+    with torch.no_grad():
+        shares = log_probs.exp()
+        per_node = {
+            "entropy": -torch.linalg.vecdot(shares, log_probs),
+            "log_sum_sq_probs": 2 * torch.linalg.vector_norm(shares, dim=-1).log(),
+            "mean_logits": logits.mean(-1).float(),
+        }
+        is_top1 = log_probs[node_of_target, targets] == log_probs.amax(-1)[node_of_target]
+    return FusedCausalLMOutput(
+        log_probs=in_rows(log_probs[node_of_target, targets]),
+        is_top1=in_rows(is_top1),
+        label_mask=trained,
+        **{name: in_rows(figure[node_of_target]) for name, figure in per_node.items()},
+    )
