@@ -19,10 +19,9 @@ from typing import IO
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, read_text
 from tutorium.models.folder import ModelSource, default_models, find_model
-from tutorium.models.server.address import is_loopback
+from tutorium.models.server.address import HOST, PORT, is_loopback
 from tutorium.progress import note
 
-HOST, PORT = "127.0.0.1", 8000
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # those that vLLM can be started for
 GRACE = 20  # seconds that vLLM has to stop before it is killed
 LOG_TAIL = 25  # lines

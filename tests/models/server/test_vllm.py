@@ -92,9 +92,9 @@ def test_it_sends_the_ids_of_training_and_every_sampling_field_but_the_seed(fake
     write(server, Sampling(0.7, 0.9, seed=5, max_tokens=30, min_tokens=4))
     choose(server, sampling=Sampling(0.7, 0.9, seed=5))
     written, chosen = server.bodies
-    example, _ = tokenizer.example(CHAT.then(" defining"))
+    plain = tokenizer.tokenizer.apply_chat_template(CHAT.messages() + CHAT.completion())["input_ids"]
     for body in (written, chosen):
-        assert body["prompt"] == example[: len(body["prompt"])] == tokenizer.prompt(CHAT)
+        assert body["prompt"] == plain[: len(body["prompt"])] == tokenizer.prompt(CHAT)
         assert {"top_k", "min_p", "repetition_penalty", "presence_penalty", "frequency_penalty"} < body.keys()
         assert not {"seed", "prompt_logprobs"} & body.keys()
     assert [written[name] for name in ("temperature", "top_p", "max_tokens", "min_tokens")] == [

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from tutorium.errors import TutoriumError
 
+HOST, PORT = "127.0.0.1", 8000  # where `serve` listens unless told otherwise
 KEYS = "TUTORIUM_KEYS"  # URL=KEY pairs, separated by spaces
 OPENAI = ("https", "api.openai.com", 443)
 
