@@ -191,8 +191,9 @@ def _kappas(items: list[Reviewed], blind: bool) -> Iterator[Kappa]:
         for judgment, made in items
     ]
     names = sorted({name for ratings in rated for name in ratings})
+    shared = [ratings for ratings in rated if len(ratings) > 1]
     panels: list[tuple[str, list[str], list[list[Rating]]]] = [
-        ("fleiss", names, [list(ratings.values()) for ratings in rated if len(ratings) > 1])
+        ("fleiss", sorted(set().union(*shared)), [list(ratings.values()) for ratings in shared])
     ]
     for pair in combinations(names, 2):
         both = [[ratings[name] for name in pair] for ratings in rated if set(pair) <= set(ratings)]

@@ -71,7 +71,11 @@ export function verdictForm(judgment, onchange) {
     );
     fill(
       choices,
-      h("section", h("h3", "Stage", meaning(codebook.stage.get(state.stage))), h("div.across", stages)),
+      h(
+        "section",
+        h("h3", "Stage", meaning(codebook.stage.get(state.stage))),
+        h("div.across.stages", stages),
+      ),
       state.stage != null && h("section", h("h3", "Issue"), none, issueOptions),
       entry &&
         h(
