@@ -1,0 +1,1 @@
+"""Talk moves: what each utterance does for the discussion (Cao et al., 2025)."""
