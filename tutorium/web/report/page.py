@@ -15,7 +15,7 @@ from tutorium.codebook import Codebook, default_codebook
 from tutorium.datasets.rooms import Rooms
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, existing, new_file, vacant
-from tutorium.web.report import corpus_sections, run_sections
+from tutorium.web.report import corpus_sections, discourse_sections, run_sections
 from tutorium.web.report.blocks import Block
 from tutorium.web.report.subject import Corpus, Subject
 
@@ -59,6 +59,7 @@ def report(
         codebook=codebook,
     )
     sections = {name: blocks for name, section in SECTIONS.items() if (blocks := list(section(subject)))}
+    sections |= discourse_sections.discourse(rooms, human)
     # The viewer's modules draw the sample rooms too. Joined in order, they need no imports.
     script = re.sub(r"^import [^;]+;\n", "", "\n".join(map(_asset, SCRIPTS)), flags=re.MULTILINE)
     plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")

@@ -1,0 +1,62 @@
+"""The sections on talk moves, dialogue acts and the tutor's strategy, for rooms that have such labels."""
+
+import base64
+from collections.abc import Iterator, Sequence
+
+from tutorium.datasets.rooms import Rooms
+from tutorium.discourse.comparison import ACT_LABELS, MOVE_LABELS, Tally, distributions
+from tutorium.discourse.labels import makers
+from tutorium.discourse.strategy.diagram import draw_strategy
+from tutorium.discourse.strategy.study import fit_strategy
+from tutorium.errors import TutoriumError
+from tutorium.web.report.blocks import Block, Chart, Note
+from tutorium.web.report.charts import bars
+
+STATES = 5  # few enough to read; `strategy fit` chooses by validation instead
+
+
+def discourse(rooms: Rooms, human: Rooms | None) -> dict[str, list[Block]]:
+    """The sections that have something to show, by name."""
+    tallies = {"these rooms": Tally.of(rooms)} | ({"human rooms": Tally.of(human)} if human else {})
+    sections = {
+        "Talk moves": _shares(MOVE_LABELS, tallies, "talk moves"),
+        "Dialogue acts": _shares(ACT_LABELS, tallies, "dialogue acts"),
+        "Tutoring strategy": (block for name, tally in tallies.items() for block in _strategy(name, tally)),
+    }
+    return {name: blocks for name, section in sections.items() if (blocks := list(section))}
+
+
+def _shares(labels: Sequence[str], tallies: dict[str, Tally], what: str) -> Iterator[Block]:
+    for found in distributions(labels, *tallies.values()):
+        caption = " ".join(
+            f"Labels of {name}: {by}." for name, by in zip(tallies, found.makers, strict=False)
+        )
+        if found.distance is not None:
+            caption = f"Jensen–Shannon distance {found.distance:.2f} (0: the same; 1: disjoint). {caption}"
+        elif len(tallies) > 1:
+            caption += " To compare them with the human rooms, label both with one model."
+        figure = bars(dict(zip(tallies, found.shares, strict=False)), "", f"% of {found.role}s' messages")
+        yield Chart(f"{found.role.capitalize()}s' {what}", caption, figure)
+
+
+def _strategy(name: str, tally: Tally) -> Iterator[Block]:
+    offered = [label for label in (*MOVE_LABELS, *ACT_LABELS) if (label, "tutor") in tally.counts]
+    if any(judgment.intervene and judgment.trigger for room in tally.rooms for _, judgment in room.judged()):
+        offered.append("trigger")
+    if not offered:
+        return
+    try:
+        model = fit_strategy(tally.rooms, offered[0], states=STATES)
+    except TutoriumError as error:  # such as a column named "act" that holds free text
+        yield Note(f"No strategy model of {name}: {error}")
+        return
+    source = "data:image/svg+xml;base64," + base64.b64encode(draw_strategy(model).encode()).decode()
+    image = {"source": source, "x": 0.5, "y": 1, "sizex": 1, "sizey": 1, "xanchor": "center"}
+    hidden = {"visible": False, "fixedrange": True}
+    layout = {"images": [image], "xaxis": hidden, "yaxis": hidden, "height": 600}
+    by = ", ".join(makers(tally.rooms, offered[0]))
+    caption = (
+        f"An HMM of '{offered[0]}' ({by}), fitted on {len(tally.rooms)} rooms. Each box is a hidden state, "
+        "with its share of the dialogue and what it most often holds."
+    )
+    yield Chart(f"States of {name}", caption, {"data": [], "layout": layout}, wide=True)
