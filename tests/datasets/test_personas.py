@@ -35,6 +35,11 @@ def test_what_is_given_is_read_and_nothing_is_made_up(read, name, text):
     ]
 
 
+def test_a_stance_is_spelt_as_the_claims_are(read):
+    students = read("p.csv", "stance\nPro\nAGAINST\nTorn\n")
+    assert [student.traits["stance"] for student in students] == ["for", "against", "Torn"]
+
+
 def test_a_misspelt_column_is_mentioned(read, capsys):
     read("p.csv", "name,motivaton\nAnn,3\n")
     assert "motivaton" in capsys.readouterr().err

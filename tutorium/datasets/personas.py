@@ -7,6 +7,7 @@ from typing import Any
 
 from tutorium.datasets.records import is_json, read_records
 from tutorium.datasets.tables import header_key, is_table, read_tables
+from tutorium.datasets.topics import side_of
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, existing, read_text
 from tutorium.progress import note
@@ -80,7 +81,7 @@ def _student(fields: dict[str, Any], where: str) -> Student:
 
 def _trait(name: str, typed: str, where: str) -> int | str:
     if name in WORDS:
-        return typed
+        return (side_of(typed) or typed) if name == "stance" else typed
     plain = re.sub(r"[.,]0+$", "", unicodedata.normalize("NFKC", typed).lower())
     if name == "age":
         if not re.fullmatch(r"[1-9]\d?|1[01]\d", plain):

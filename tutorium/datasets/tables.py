@@ -24,6 +24,7 @@ DELIMITERS = ",\t;|"
 UNDELIMITED = "\x1f"  # stands in for the delimiter of a table of one column, whose commas are text
 SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 HEADER_DEPTH = 30  # rows of titles and notes that may stand above a header
+MAX_HEADER = 200  # characters
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _FOOTER = re.compile(r"```|(grand )?(total|sum):?(\n[\d.,]+)*", re.I)
@@ -77,15 +78,20 @@ def is_table(path: StrPath) -> bool:
 
 
 def read_tables(
-    path: StrPath, headers: Headers, required: Sequence[str] = (), skipped: Counter[str] | None = None
+    path: StrPath,
+    headers: Headers,
+    required: Sequence[str] = (),
+    skipped: Counter[str] | None = None,
+    text: str | None = None,
 ) -> list[Table]:
     """Each sheet whose header names the required fields, or any field where none is required.
 
-    A text file is one sheet. The rows of other sheets are counted in `skipped`.
+    A text file is one sheet, and its `text` may be given if it was already read.
+    The rows of other sheets are counted in `skipped`.
     """
     finder = _HeaderFinder(headers, required)
     if not is_workbook(path):
-        rows = _delimited(read_text(path), str(path), finder)
+        rows = _delimited(text or read_text(path), str(path), finder)
         return [table] if (table := _table(rows, str(path), None, finder)) else []
     tables = []
     sheets = _sheets(path)
@@ -124,11 +130,14 @@ def first_column(path: StrPath) -> list[str] | None:
 class _HeaderFinder:
     def __init__(self, headers: Headers, required: Sequence[str]) -> None:
         self.keys = {name: [header_key(each) for each in names] for name, names in headers.items()}
+        self.known = {key for keys in self.keys.values() for key in keys}
         self.required = required
 
     def match(self, cells: list[str]) -> dict[str, int]:
         """The position of each field that a row names."""
-        keys = [header_key(cell) for cell in cells]
+        keys = [header_key(cell) if len(cell) < MAX_HEADER else "" for cell in cells]
+        if self.known.isdisjoint(keys):
+            return {}
         found: dict[str, int] = {}
         for name, wanted in self.keys.items():
             places = (keys.index(key) for key in wanted if key in keys)
@@ -200,8 +209,9 @@ def _delimited(text: str, where: str, finder: _HeaderFinder) -> Iterator[tuple[i
         at, found = finder.best(top)
         return len(found), len(top[at]) if found else 0
 
-    delimiter = max(UNDELIMITED + DELIMITERS, key=fit)
-    return _split(text, where, delimiter) if fit(delimiter)[0] else iter(())
+    fits = {delimiter: fit(delimiter) for delimiter in UNDELIMITED + DELIMITERS}
+    delimiter = max(fits, key=fits.__getitem__)
+    return _split(text, where, delimiter) if fits[delimiter][0] else iter(())
 
 
 def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:

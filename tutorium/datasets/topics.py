@@ -45,7 +45,7 @@ def read_topics(path: StrPath | None = None) -> list[Topic]:
         topics = _from_tables(path)
     elif is_json(text := read_text(path)) or path.suffix.lower() in (".json", ".jsonl"):
         topics = [_from_record(where, record) for where, record in read_records(text, path)]
-    elif (tables := read_tables(path, COLUMNS, ["text"])) and len(tables[0].column) > 1:
+    elif (tables := read_tables(path, COLUMNS, ["text"], text=text)) and len(tables[0].column) > 1:
         topics = list(_from_table(tables[0]))
     else:
         topics = _from_lines(text.splitlines(), path)
@@ -68,7 +68,7 @@ def _from_record(where: str, record: Any) -> Topic:
         fields[key if name in fields else name] = given[key]
     claims = fields.pop("claims", {})
     if isinstance(claims, dict):
-        claims = {_side(stance) or stance: _items(said) for stance, said in claims.items() if said}
+        claims = {side_of(stance) or stance: _items(said) for stance, said in claims.items() if said}
         claims |= {side: _items(fields.pop(side)) for side in SIDES if fields.get(side)}
     if not str(fields.get("text", "")).strip():
         raise TutoriumError(f'{where}: the topic is empty. Give it a "text".')
@@ -100,7 +100,7 @@ def _from_table(table: Table) -> Iterator[Topic]:
         if not cell["text"]:
             raise table.fault(row, "the topic is empty. Fill it in or delete the row.")
         if cell["claim"]:
-            if not (side := _side(cell["stance"])):
+            if not (side := side_of(cell["stance"])):
                 raise table.fault(row, "the claim has no side. Write 'for' or 'against' under 'stance'.")
             cell[side] += "\n" + cell["claim"]
         # A topic's claims and facts may take a row each.
@@ -170,7 +170,8 @@ def _unbulleted(line: str) -> str:
     return line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
 
 
-def _side(stance: str) -> str | None:
+def side_of(stance: str) -> str | None:
+    """The key in `Topic.claims` that a word such as "Pro" or "no" stands for."""
     return side if (side := FIELD.get(header_key(stance))) in SIDES else None
 
 

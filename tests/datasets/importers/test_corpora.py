@@ -83,6 +83,11 @@ def test_talkmoves(imported):
     assert "kept in columns: 1." in str(summary)
 
 
+def test_tags_tell_a_teacher_who_shares_a_name_with_the_class(imported):
+    [room], _ = imported("Speaker,Sentence,Teacher Tag,Student Tag\nS,Look.,1,\nS,How many?,8,\nS,Two.,,4\n")
+    assert [message.role for message in room.messages] == ["tutor", "tutor", "student"]
+
+
 def test_mrbench(imported, said):
     dialogue = {
         "conversation_id": "7",

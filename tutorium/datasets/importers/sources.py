@@ -61,7 +61,7 @@ def read_file(path: Path, job: Job) -> Iterator[Room]:
         yield from read_chats(text, path, job)
     elif is_captions(text):
         yield read_transcript(text, path, job)
-    elif tables := read_tables(path, headers_for(job.settings), REQUIRED, job.summary.skipped):
+    elif tables := read_tables(path, headers_for(job.settings), REQUIRED, job.summary.skipped, text):
         for table in tables:
             job.summary.skipped.update(table.skipped)
             if is_delidata(table):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from tutorium.datasets.importers.job import Job
-from tutorium.datasets.importers.speakers import Role, role_of
+from tutorium.datasets.importers.speakers import Role
 from tutorium.datasets.tables import Table, header_key
 from tutorium.room import Message, Origin
 
@@ -55,8 +55,8 @@ def label_moves(messages: list[Message], columns: dict[Role, str], job: Job) -> 
     )
     for message in messages:
         speaker = message.speaker
-        # Many teachers go by a plain name, and only their tags tell.
-        if not role_of(speaker, job.settings.tutors) and votes[speaker, "tutor"] > votes[speaker, "student"]:
+        # Many teachers go by a plain name, or share an "S" with the class, and only their tags tell.
+        if votes[speaker, "tutor"] > votes[speaker, "student"] and columns["student"] not in message.columns:
             message.role = "tutor"
         if move := _move(message.columns.get(columns[message.role], ""), message.role):
             message.labels["talk_move"] = move

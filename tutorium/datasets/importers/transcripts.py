@@ -21,13 +21,13 @@ _SAID = re.compile(
 )
 _HEADED = re.compile(rf"(?P<name>[^\W\d][^:]{{0,60}}?)(?:\s\s+|\t)(?P<after>{_CLOCK})")  # Teams, Otter
 _ZOOM = re.compile(
-    rf"(?P<time>{_TIME})\s+From\s+(?P<name>.{{1,120}}?)(?:\s+[Tt]o\s+(?P<to>.{{1,120}}?))?\s*:\s*(?P<text>.*)"
+    rf"(?P<time>{_TIME})\s+From\s++(?P<name>.{{1,120}}?)(?: +[Tt]o ++(?P<to>.{{1,120}}?))? *:\s*(?P<text>.*)"
 )
 _PRIVATE = re.compile(r"\((direct message|privately)\)", re.I)
 _REACTION = re.compile(r'(Reacted to ["“].*["”] with|Removed an? .* (reaction )?from ["“])', re.S)
 _REPLY = re.compile(r'Replying to ["“](.*?)["”]:?\n+', re.S)
 _TIMING = re.compile(r"\s*([\d:]+[.,]\d+)\s*-->")
-_VOICE = re.compile(r"<v(?:\.[^\s>]+)?\s+([^>]+)>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s++([^<>]+)>")
 _MARKUP = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>")
 _ASIDE = re.compile(r"(note|nb|ps|edit|example|answer|hint|reason|total|(step|option) \w+|.*[?!;=].*)", re.I)
 TOPIC_LINES = {"topic", "question", "task"}
