@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations
+from math import sqrt
 from random import Random
+from statistics import fmean
 from typing import Any, Literal
 
 from tutorium.codebook import Codebook
 from tutorium.datasets.examples import check_labels
 from tutorium.models.model import Chat
 from tutorium.prompts.prompts import Prompts
-from tutorium.room import Judgment, Room
+from tutorium.room import Alternative, Judgment, Room
 
-Pairing = Literal["hard", "random"]
+Pairing = Literal["hard", "random", "outcome"]
 Step = Literal["stage", "issue", "action", "feedback"]
 
 
@@ -32,21 +35,81 @@ def pairs(room: Room, prompts: Prompts, pairing: Pairing = "hard", seed: int = 0
     """A pair for each judgment and each piece of feedback, or one for each recorded alternative that it beat.
 
     "random" rejects any other legal option, as the paper does. "hard" rejects those that are easy to confuse:
-    a neighbouring stage, another issue of the same room, the feedback for such an issue.
+    a neighbouring stage, another issue of the same room, the feedback for such an issue. Where rollouts
+    showed what works better, it takes that pair instead. "outcome" gives those pairs alone.
     """
     check_labels(room, prompts.codebook)
     random = Random(f"{seed}/{room.id}")
     rivals = _rival_verdicts(room, prompts.codebook, pairing, random)
     for at, judgment in room.judged():
-        for rival in _beaten_verdicts(judgment, prompts.codebook) or rivals.get(at, []):
+        outcomes = [] if pairing == "random" else list(_outcome_pairs(room, at, judgment, prompts))
+        yield from outcomes
+        if pairing == "outcome":
+            continue
+        settled = {pair.step for pair in outcomes}
+        made_up = [] if "action" in settled else rivals.get(at, [])
+        for rival in _beaten_verdicts(judgment, prompts.codebook) or made_up:
             if step := _parting(judgment, rival):
                 yield Pair(step, at, prompts.verdict(room, at, judgment), prompts.verdict(room, at, rival))
-        if judgment.issue and judgment.feedback:
+        if judgment.issue and judgment.feedback and "feedback" not in settled:
             chosen = prompts.feedback(room, at, judgment.issue, judgment.why, judgment.feedback)
             for text in _beaten_feedback(judgment) or _other_feedback(room, judgment, pairing, random):
                 yield Pair(
                     "feedback", at, chosen, prompts.feedback(room, at, judgment.issue, judgment.why, text)
                 )
+
+
+def rollouts(judgment: Judgment) -> list[Alternative]:
+    """What `tutorium pairs` tried here, unless the issue has since changed or a reviewer corrected it."""
+    tried = [option for option in judgment.alternatives if option.kind == "rollout"]
+    corrected = any(option.kind == "replaced" for option in judgment.alternatives)
+    return [] if corrected else [option for option in tried if option.issue == judgment.issue]
+
+
+def speaking_wins(judgment: Judgment) -> bool | None:
+    """None if speaking and silence came out within the noise of each other.
+
+    Speaking is worth the mean of its candidates. Their best would beat silence by luck too often.
+    """
+    spoken = [option.score or 0 for option in rollouts(judgment) if option.intervene]
+    silence = next((option for option in rollouts(judgment) if not option.intervene), None)
+    if not (spoken and silence):
+        return None
+    lead = fmean(spoken) - (silence.score or 0)
+    return lead > 0 if abs(lead) > _noise(silence) * sqrt((1 + 1 / len(spoken)) / 2) else None
+
+
+def feedback_wins(judgment: Judgment) -> list[tuple[Alternative, Alternative]]:
+    """(better, worse) for the candidates whose difference exceeds the noise."""
+    spoken = [option for option in rollouts(judgment) if option.feedback]
+    return [
+        (one, other)
+        for one, other in permutations(spoken, 2)
+        if (one.score or 0) - (other.score or 0) > _noise(one)
+    ]
+
+
+def _noise(option: Alternative) -> float:
+    """The largest difference between two options' scores that luck explains."""
+    return getattr(option, "noise", float("inf"))
+
+
+def _outcome_pairs(room: Room, at: int, judgment: Judgment, prompts: Prompts) -> Iterator[Pair]:
+    if not judgment.issue:
+        return
+    if (speak := speaking_wins(judgment)) is not None:
+        trigger = next(option.trigger for option in rollouts(judgment) if option.intervene)
+        chosen, rejected = (
+            prompts.verdict(room, at, judgment.model_copy(update={"intervene": action, "trigger": trigger}))
+            for action in (speak, not speak)
+        )
+        yield Pair("action", at, chosen, rejected)
+    for better, worse in feedback_wins(judgment):
+        chosen, rejected = (
+            prompts.feedback(room, at, judgment.issue, better.why, option.feedback)
+            for option in (better, worse)
+        )
+        yield Pair("feedback", at, chosen, rejected)
 
 
 def _parting(one: Judgment, other: Judgment) -> Step | None:

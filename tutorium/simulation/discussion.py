@@ -1,19 +1,20 @@
 """The room loop: a student writes, the tutor judges, and perhaps the group hears from it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from random import Random
 
 from tutorium.agents.students import Students
 from tutorium.agents.tutor import Tutor
 from tutorium.models.model import GenerationError, Stream
-from tutorium.room import TUTOR, Message, Room
+from tutorium.room import TUTOR, Judgment, Message, Room
 from tutorium.simulation.director import Plant
 from tutorium.simulation.settings import SimulateSettings
 from tutorium.simulation.streams import judged_or_noted, streams
 from tutorium.simulation.turns import next_speaker, only_farewells
 
 SPEAKERS_PER_TURN = 3  # how many may fail to write a fit message before the room fails
+TOO_SOON = "too soon after the last intervention"
 
 # Is given the room after each student message, and may add a tutor's message to it.
 Moderator = Callable[[Room], Awaitable[None]]
@@ -31,6 +32,7 @@ class Discussion:
     settings: SimulateSettings
     stream: Stream
     plant: Plant | None = None
+    people: Collection[str] = ()  # students who type for themselves
 
     async def run(self, moderate: Moderator) -> None:
         """Go on from the messages that the room has until it ends, and record why it did."""
@@ -53,7 +55,7 @@ class Discussion:
         passed: list[str] = []
         rejected: list[str] = []
         for _ in range(SPEAKERS_PER_TURN):
-            student = next_speaker(room, random, cued, passed)
+            student = next_speaker(room, random, cued, passed, self.people)
             cue = self.plant.issue if self.plant and student.name == cued else None
             seed = random.getrandbits(30)
             turn = await self.students.speak(
@@ -85,17 +87,42 @@ class Discussion:
         )
 
 
-def moderated_by(tutor: Tutor, settings: SimulateSettings, stream: Stream) -> Moderator:
+def moderated_by(
+    tutor: Tutor,
+    settings: SimulateSettings,
+    stream: Stream,
+    *,
+    write_withheld: bool = True,
+    script: Callable[[Room], str] | None = None,
+) -> Moderator:
+    """Feedback that is withheld is still an example to train on. Elsewhere, writing it only takes time.
+
+    With a `script`, the tutor picks the moments and the script gives the words.
+    """
+
+    async def judge(room: Room, too_soon: bool) -> Judgment:
+        at, seed = len(room.messages) - 1, draws(settings, room, "tutor").getrandbits(30)
+        judgment = await tutor.verdict(room, at, stream, seed)
+        if not judgment.intervene or (too_soon and not write_withheld):
+            return judgment
+        if script:
+            return judgment.model_copy(update={"feedback": script(room)})
+        return await tutor.advise(room, at, judgment, stream, seed)
+
     async def moderate(room: Room) -> None:
-        message, seed = room.messages[-1], draws(settings, room, "tutor").getrandbits(30)
-        await judged_or_noted(message, tutor.judge(room, len(room.messages) - 1, stream, seed))
-        if message.judgment and message.judgment.feedback:
-            if any(earlier.role == "tutor" for earlier in room.messages[-settings.gap :]):
-                message.judgment.withheld = "too soon after the last intervention"
-            else:
-                room.messages.append(Message(speaker=TUTOR, role="tutor", text=message.judgment.feedback))
+        message = room.messages[-1]
+        too_soon = any(earlier.role == "tutor" for earlier in room.messages[-settings.gap :])
+        await judged_or_noted(message, judge(room, too_soon))
+        if (judgment := message.judgment) and judgment.intervene and too_soon:
+            judgment.withheld = judgment.withheld or TOO_SOON
+        elif judgment and judgment.feedback:
+            room.messages.append(from_tutor(judgment.feedback))
 
     return moderate
+
+
+def from_tutor(text: str) -> Message:
+    return Message(speaker=TUTOR, role="tutor", text=text)
 
 
 async def discuss(

@@ -14,13 +14,21 @@ _FAREWELL = re.compile(r"(?i)\b(?:(?:good)?bye|see (?:you|ya)|good ?night|thanks
 
 
 def next_speaker(
-    room: Room, random: Random, cued: str | None = None, passed: Collection[str] = ()
+    room: Room,
+    random: Random,
+    cued: str | None = None,
+    passed: Collection[str] = (),
+    people: Collection[str] = (),
 ) -> Student:
-    """`passed` names those who just failed to write anything, and sit this turn out if others can speak."""
+    """`passed` names those who just failed to write anything, and sit this turn out if others can speak.
+
+    `people` names the students who type for themselves, and are never picked.
+    """
     speakers = [message.speaker for message in room.messages if message.role == "student"]
     last_spoke = {speaker: turn for turn, speaker in enumerate(speakers, 1)}
     silent = {student.name: len(speakers) - last_spoke.get(student.name, 0) for student in room.students}
-    able = [s for s in room.students if speakers[-LONGEST_RUN:] != [s.name] * LONGEST_RUN] or room.students
+    played = [student for student in room.students if student.name not in people]
+    able = [s for s in played if speakers[-LONGEST_RUN:] != [s.name] * LONGEST_RUN] or played
     able = [student for student in able if student.name not in passed] or able
     quietest = max(able, key=lambda student: silent[student.name])
     if silent[quietest.name] >= PATIENCE * len(room.students):

@@ -31,7 +31,7 @@ class TrainSettings(Settings):
     dpo_learning_rate: float = Field(3e-5, gt=0, description="For DPO.")
     rank: int = Field(16, ge=1, description="The rank of a new LoRA adapter.")
     weights: Weights = Field(Weights(), description="The weight of each kind of example in SFT's loss.")
-    pairs: Literal["hard", "random"] = Field("hard", description="Which answers DPO rejects.")
+    pairs: Literal["hard", "random", "outcome"] = Field("hard", description="Which answers DPO rejects.")
     train_on_prompt: bool = Field(False, description="Let SFT learn the prompt's tokens too.")
     codebook_in_prompt: bool = Field(False, description="Keep the codebook in the tuned model's prompt.")
     validation: float = Field(0.1, ge=0, lt=1, description="The share of rooms set aside for validation.")

@@ -15,13 +15,14 @@ from tutorium.codebook import Codebook, default_codebook
 from tutorium.datasets.rooms import Rooms
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, existing, new_file, vacant
-from tutorium.web.report import corpus_sections, discourse_sections, run_sections
+from tutorium.web.report import comparison_section, corpus_sections, discourse_sections, run_sections
 from tutorium.web.report.blocks import Block
 from tutorium.web.report.subject import Corpus, Subject
 
 # In the order shown. To add a section, write a function that yields its blocks, and name it here.
 SECTIONS: dict[str, Callable[[Subject], Iterable[Block]]] = {
     "Results": run_sections.results,
+    "Comparison": comparison_section.comparisons,
     "Training": run_sections.losses,
     "Confusions": run_sections.confusions,
     "Corpus": corpus_sections.statistics,
