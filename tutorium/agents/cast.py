@@ -1,5 +1,7 @@
 """Putting an open model and the right prompts together as an agent."""
 
+from tutorium.agents.replies.ensemble import Ensemble
+from tutorium.agents.replies.rankers import load_ranker
 from tutorium.agents.settings import DEFAULT_THRESHOLD, AgentSettings
 from tutorium.agents.students import Students
 from tutorium.agents.tutor import Tutor
@@ -22,6 +24,7 @@ class Cast(Models):
     settings: AgentSettings
 
     async def tutor(self, name: str | None = None) -> Tutor:
+        ranker = load_ranker(self.settings.ranker) if self.settings.candidates > 1 else None
         model, source = await self.open("tutor", name)
         fitted = source.manifest.threshold if source.manifest else None
         threshold = next(
@@ -29,7 +32,8 @@ class Cast(Models):
         )
         trained_on = frozenset(source.manifest.trained_on if source.manifest else ())
         prompts = self._prompts("tutor", model, source)
-        return Tutor(model, prompts, self.settings, threshold, source.label, trained_on)
+        ensemble = Ensemble(ranker, self.settings.candidates, tuned=bool(source.manifest)) if ranker else None
+        return Tutor(model, prompts, self.settings, threshold, source.label, trained_on, ensemble)
 
     async def students(self) -> Students:
         model, source = await self.open("student")
@@ -53,7 +57,7 @@ class Cast(Models):
         }
         if names := [name for name, differs in changed.items() if differs]:
             raise TutoriumError(
-                f"The {role} {source.label} was not trained for this {names[0]} setting. Leave the setting out, "
-                "or name another model with --model."
+                f"The {role} {source.label} was not trained for this {names[0]} setting. Leave the "
+                "setting out, or name another model with --model."
             )
         return prompts.fitted(min(model.context, settings.window or model.context), model.count)

@@ -1,9 +1,9 @@
 """What can be set about the tutor and the students."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from tutorium.models.loading import ModelSettings
 
@@ -19,7 +19,8 @@ class AgentSettings(ModelSettings):
         None,
         ge=0,
         le=1,
-        description=f"The probability above which the tutor speaks: a trained folder's own, or {DEFAULT_THRESHOLD}.",
+        description="The probability above which the tutor speaks: a trained folder's own, or "
+        f"{DEFAULT_THRESHOLD}.",
     )
     temperature: float = Field(0.8, ge=0, description="How freely students write.")
     tutor_temperature: float = Field(
@@ -27,6 +28,23 @@ class AgentSettings(ModelSettings):
     )
     top_p: float = Field(0.9, gt=0, le=1, description="The share of probability that writers sample from.")
     drafts: int = Field(4, ge=1, description="Attempts at a message or feedback that passes the checks.")
+    candidates: int = Field(
+        1, ge=1, le=64, description="Write this much feedback each time, and keep the best."
+    )
+    ranker: str | None = Field(
+        None, description="What ranks candidates: shipped, dialogrpt, or a folder from `reply train`."
+    )
     prompts: Path | None = Field(None, description="A folder of templates that replace the shipped ones.")
     codebook: Path | None = Field(None, description="A codebook file that replaces the shipped one.")
     window: int | None = Field(None, ge=256, description="The most tokens in a prompt and its answer.")
+
+    @field_validator("ranker", mode="before")
+    @classmethod
+    def _ranker_name(cls, name: Any) -> Any:
+        return name and str(name)
+
+    @model_validator(mode="after")
+    def _something_to_rank(self) -> Self:
+        if self.ranker and self.candidates == 1:
+            raise ValueError("a ranker needs something to choose among. Set --candidates to 2 or more.")
+        return self

@@ -5,19 +5,21 @@ from functools import cached_property, partial
 from typing import Any
 
 from tutorium.agents.checks import feedback_fault
-from tutorium.agents.drafting import draft
+from tutorium.agents.drafting import Draft, draft
+from tutorium.agents.replies.candidates import Candidate, Moment
+from tutorium.agents.replies.ensemble import Ensemble
 from tutorium.agents.settings import AgentSettings
 from tutorium.codebook import NONE, SPEAK, WAIT
 from tutorium.models.model import Chat, Choice, GenerationError, Menu, Model, Sampling, Stream
 from tutorium.prompts.prompts import Prompts
-from tutorium.room import Judgment, Probabilities, Room
+from tutorium.room import Alternative, Judgment, Probabilities, Room
 
 GREEDY = Sampling()
 ACTIONS: Menu = {WAIT: {}, SPEAK: {}}
 
 
 def decide(probabilities: Probabilities, threshold: float) -> tuple[str | None, bool]:
-    """The issue and whether to speak. An issue shows if some issue is likelier than none, or calls for speaking."""
+    """The issue and whether to speak. One shows if some issue is likelier than none, or calls for speech."""
     issues = {issue: share for issue, share in probabilities.issue.items() if issue != NONE}
     speaks = (probabilities.intervene or 0) > threshold
     return max(issues, key=issues.__getitem__) if speaks or sum(issues.values()) > 0.5 else None, speaks
@@ -33,6 +35,7 @@ class Tutor:
     threshold: float
     name: str
     trained_on: frozenset[str] = frozenset()  # the fingerprints of rooms
+    ensemble: Ensemble | None = None  # with one, feedback is the best of several candidates
 
     async def judge(self, room: Room, at: int, stream: Stream, seed: int = 0) -> Judgment:
         judgment = await self.verdict(room, at, stream, seed)
@@ -59,11 +62,12 @@ class Tutor:
     ) -> Judgment:
         """The judgment with a reason and feedback. Where it names no issue, they are about the likeliest."""
         issue, attempts = judgment.issue or self._likeliest_issue(judgment), self.settings.drafts
-        why = await draft(
-            self.model, self.prompts.feedback(room, at, issue), self._sampling(seed), stream, attempts
-        )
+        why = await self._reason(room, at, issue, stream, seed)
         if why.text is None:
             return judgment.model_copy(update={"withheld": f"no fit reason: {', '.join(why.rejected)}"})
+        if self.ensemble:
+            candidates = await self._candidates(room, at, issue, why.text, stream, seed)
+            return self._with_best(judgment.model_copy(update={"why": why.text}), candidates)
         chat, check = (
             self.prompts.feedback(room, at, issue, why.text),
             partial(feedback_fault, room=room, at=at),
@@ -71,6 +75,18 @@ class Tutor:
         feedback = await draft(self.model, chat, self._sampling(seed), stream, attempts, check)
         withheld = None if feedback.text else f"no fit feedback: {', '.join(feedback.rejected)}"
         return judgment.model_copy(update={"why": why.text, "feedback": feedback.text, "withheld": withheld})
+
+    async def candidates(
+        self, room: Room, at: int, issue: str | None, stream: Stream, seed: int = 0
+    ) -> list[Candidate]:
+        """The ensemble's replies, best first. With no issue they are general, unless the tutor is tuned."""
+        if not issue and self.ensemble and self.ensemble.tuned:
+            judgment = await self.verdict(room, at, stream, seed)
+            issue = judgment.issue or self._likeliest_issue(judgment)
+        why = await self._reason(room, at, issue, stream, seed) if issue else Draft(None, [])
+        if issue and why.text is None:
+            return [Candidate(by=self.name, prompt="reason", text="", fault=fault) for fault in why.rejected]
+        return await self._candidates(room, at, issue, why.text, stream, seed)
 
     def record(self) -> dict[str, Any]:
         """Everything about this tutor that shapes its judgments."""
@@ -81,12 +97,36 @@ class Tutor:
             "prompts": prompts.version,
             "window": prompts.window,
             "threshold": self.threshold,
-        }
+        } | (self.ensemble.record() if self.ensemble else {})
 
     def sign(self, room: Room) -> None:
         """Record in the room that its labels are this tutor's."""
         room.origin.labels, room.origin.codebook = "model-labelled", self.prompts.codebook.version
         room.origin.models["tutor"] = self.name
+
+    async def _reason(self, room: Room, at: int, issue: str, stream: Stream, seed: int) -> Draft:
+        chat = self.prompts.feedback(room, at, issue)
+        return await draft(self.model, chat, self._sampling(seed), stream, self.settings.drafts)
+
+    async def _candidates(
+        self, room: Room, at: int, issue: str | None, why: str | None, stream: Stream, seed: int
+    ) -> list[Candidate]:
+        assert self.ensemble
+        moment = Moment(room, at, self.prompts.codebook.issue[issue] if issue else None)
+        return await self.ensemble.write(
+            self.model, self.prompts, moment, why, self._sampling(seed), stream, self.settings.drafts
+        )
+
+    def _with_best(self, judgment: Judgment, candidates: list[Candidate]) -> Judgment:
+        if not (fit := [one for one in candidates if not one.fault]):
+            faults = ", ".join(dict.fromkeys(str(one.fault) for one in candidates))
+            return judgment.model_copy(update={"feedback": None, "withheld": f"no fit feedback: {faults}"})
+        losers = [
+            Alternative(kind="candidate", by=f"model:{self.name}", score=one.score, feedback=one.text)
+            for one in fit[1:]
+        ]
+        kept = [*judgment.alternatives, *losers]
+        return judgment.model_copy(update={"feedback": fit[0].text, "withheld": None, "alternatives": kept})
 
     async def _stepwise(self, room: Room, at: int, stream: Stream, seed: int) -> tuple[Judgment, Chat]:
         """The judgment, and its answer up to the action."""

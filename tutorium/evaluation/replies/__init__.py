@@ -1,0 +1,1 @@
+"""How well a ranker picks, and how good the replies of an ensemble are."""
