@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from tests.scripted import random_model
 from tutorium.cli.main import main
 from tutorium.datasets.rooms import read_rooms
 
@@ -26,3 +27,17 @@ def cli(monkeypatch, capsys):
         return (1, out, err + status) if isinstance(status, str) else (status or 0, out, err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a two-layer Llama with random weights and a real tokenizer."""
+    return random_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def short(starter):
+    """The starter rooms, cut to where training on them takes a moment."""
+    for length, room in zip((13, 9, 14, 8, 12, 10), starter, strict=True):
+        del room.messages[length:]
+    return starter

@@ -6,7 +6,7 @@ from random import Random
 from tutorium.models.model import Text, pick
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-WORDS = "river bridge cost school garden winter market signal ladder copper meadow ticket harbour".split()
+WORDS = ["river", "bridge", "cost", "school", "garden", "winter", "market", "signal", "ladder", "copper", "meadow", "ticket", "harbour"]
 
 
 def chatter(chat, sampling):
@@ -45,3 +45,35 @@ class ScriptedModel:
 
     async def close(self):
         pass
+
+
+def random_model(folder, kind="llama", **config):
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(SMALL)
+    shape = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
+    # Large weights, so that attention is sharp and a wrong mask or position shows.
+    shape |= {"num_key_value_heads": 2, "initializer_range": 0.3, "max_position_embeddings": 4096}
+    shape |= {"vocab_size": len(tokenizer), "tie_word_embeddings": True, "eos_token_id": 2}
+    torch.manual_seed(0)
+    AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **shape | config)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def agents(tutor=None, students=None, threshold=0.5, **options):
+    """Settings, students and a tutor on scripted models. By default nobody closes and the tutor waits."""
+    from tutorium.agents.students import Students
+    from tutorium.agents.tutor import Tutor
+    from tutorium.prompts.prompts import Prompts
+    from tutorium.simulation.settings import SimulateSettings
+
+    settings = SimulateSettings.of(**options)
+    students = students or ScriptedModel(lambda chat: {"close": -99})
+    tutor = tutor or ScriptedModel(lambda chat: {"none": 9})
+    return (
+        settings,
+        Students(students, Prompts(), settings, "s"),
+        Tutor(tutor, Prompts(), settings, threshold, "t"),
+    )

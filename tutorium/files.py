@@ -14,7 +14,8 @@ StrPath = str | os.PathLike[str]
 
 def read_text(path: StrPath) -> str:
     """The text of a file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
-    match = from_path(existing(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = from_path(existing(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # which fits any bytes
     if match is None:
         raise TutoriumError(f"{path} is not a text file. Save it as UTF-8 text.")
     return str(match).removeprefix("\ufeff")

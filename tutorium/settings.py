@@ -15,7 +15,9 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_names(cls, given: Any) -> Any:
-        for name in given if isinstance(given, dict) else ():
+        if not isinstance(given, dict):
+            return given
+        for name in (given := plain_names(given)):
             if name not in cls.model_fields:
                 raise ValueError(f"there is no setting '{name}'. {suggest(name, cls.model_fields)}")
         return given
@@ -23,12 +25,17 @@ class Settings(BaseModel):
     @classmethod
     def of(cls, config: StrPath | None = None, **given: Any) -> Self:
         """Settings from a TOML file and keywords, which win. A keyword of None counts as not given."""
-        stated = read_toml(config) if config else {}
+        stated = plain_names(read_toml(config)) if config else {}
         stated |= {name: value for name, value in given.items() if value is not None}
         try:
             return cls(**stated)
         except ValidationError as error:
             raise TutoriumError(f"{config}: {explain(error)}" if config else explain(error)) from None
+
+
+def plain_names(table: dict[str, Any]) -> dict[str, Any]:
+    """People copy names from flags, so "Tutor-Model" is tutor_model."""
+    return {name.lower().replace("-", "_"): value for name, value in table.items()}
 
 
 def read_toml(path: StrPath) -> dict[str, Any]:

@@ -9,15 +9,21 @@ from typing import Any
 from tutorium.room import Student, Topic
 
 # Names are drawn apart from everything else, so neither a name nor its gender says anything about ability.
-NAMES = ["Aaliyah", "Abdi", "Adaeze", "Ahmed", "Aiko", "Alba", "Amara", "Andrei", "Anika", "Arjun", "Astrid", "Ayla", "Ben", "Bilal", "Camila", "Carlos", "Chen", "Chloe", "Dara", "Darius", "Deepa", "Diego", "Ebony", "Elif", "Emeka", "Emma", "Farah", "Felix", "Freya", "Gabriel", "Grace", "Hana", "Hassan", "Hugo", "Imani", "Ines", "Isaac", "Ivana", "Jamal", "Jin", "Jonas", "Julia", "Kai", "Kavya", "Kenji", "Kofi", "Lars", "Layla", "Leo", "Lina", "Luca", "Maya", "Mateo", "Mei", "Milo", "Nadia", "Naomi", "Nikhil", "Noah", "Noor", "Olga", "Omar", "Oscar", "Paulo", "Priya", "Rafael", "Rosa", "Ruth", "Sam", "Sana", "Sipho", "Sofia", "Tariq", "Tess", "Theo", "Uma", "Victor", "Wei", "Yara", "Zoe"]
-SCHOOL_SUBJECTS = ["maths", "science", "history", "art", "music", "languages", "geography", "computing", "sport", "drama"]
-SUBJECTS = (
-    ["biology", "law", "nursing", "history", "engineering", "economics", "design", "physics", "teaching", "business", "philosophy"]
-)
+NAMES = [
+    "Aaliyah", "Abdi", "Adaeze", "Ahmed", "Aiko", "Alba", "Amara", "Andrei", "Anika", "Arjun", "Astrid",
+    "Ayla", "Ben", "Bilal", "Camila", "Carlos", "Chen", "Chloe", "Dara", "Darius", "Deepa", "Diego", "Ebony",
+    "Elif", "Emeka", "Emma", "Farah", "Felix", "Freya", "Gabriel", "Grace", "Hana", "Hassan", "Hugo", "Imani",
+    "Ines", "Isaac", "Ivana", "Jamal", "Jin", "Jonas", "Julia", "Kai", "Kavya", "Kenji", "Kofi", "Lars",
+    "Layla", "Leo", "Lina", "Luca", "Maya", "Mateo", "Mei", "Milo", "Nadia", "Naomi", "Nikhil", "Noah",
+    "Noor", "Olga", "Omar", "Oscar", "Paulo", "Priya", "Rafael", "Rosa", "Ruth", "Sam", "Sana", "Sipho",
+    "Sofia", "Tariq", "Tess", "Theo", "Uma", "Victor", "Wei", "Yara", "Zoe",
+]  # fmt: skip
+SCHOOL_SUBJECTS = ["maths", "science", "history", "art", "music", "languages", "geography", "computing"]
+SUBJECTS = ["biology", "law", "nursing", "history", "engineering", "economics", "design", "philosophy"]
 LEVELS = ["beginner", "average", "advanced"]
 MOODS = ["cheerful", "calm", "tired", "tense", "playful", "serious", "impatient", "friendly"]
 STYLES = [
-    "types in lowercase", "formal and careful", "blunt and brief", "chatty", "jokey", "asks a lot of questions",
+    "types in lowercase", "formal and careful", "blunt and brief", "chatty", "jokey", "asks many questions",
     "thinks aloud", "argues from examples", "dry and precise", "simple second-language English",
 ]  # fmt: skip
 # Each runs from 1 to 5. A profile names the low or the high end, and is silent on the middle.

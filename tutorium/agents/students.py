@@ -38,6 +38,7 @@ class Students:
         words = [*(choice.option for choice in choices), CONTINUE][:3]
 
         names, earlier = [other.name for other in room.students], [message.text for message in room.messages]
+        earlier += [student.profile or "", room.topic.text]  # untuned models like to read these out
         check = partial(message_fault, speaker=student.name, names=names, earlier=earlier, cued=bool(cue))
         chat = self.prompts.student(room, at, student, cue, words)
         written = await draft(self.model, chat, self._sampling(seed + 1), stream, self.settings.drafts, check)
@@ -51,7 +52,9 @@ class Students:
     async def recall(self, room: Room, student: Student, stream: Stream, seed: int) -> list[str]:
         """What the student knows about the topic beforehand, if the model can write anything fit."""
         chat = self.prompts.knowledge(room, student)
-        check = partial(message_fault, speaker=student.name, names=[], earlier=[room.topic.text])
+        check = partial(
+            message_fault, speaker=student.name, names=[], earlier=[room.topic.text, student.profile or ""]
+        )
         written = await draft(self.model, chat, self._sampling(seed), stream, self.settings.drafts, check)
         return [written.text[0].upper() + written.text[1:]] if written.text else []
 

@@ -35,4 +35,4 @@ def flag(settings: type[BaseModel], name: str, *spellings: str) -> Any:
 
 
 def print_json(data: Any) -> None:
-    print(to_json(data, indent=2, inf_nan_mode="null").decode())
+    print(to_json(data, indent=2, inf_nan_mode="null", ensure_ascii=True).decode())

@@ -47,6 +47,7 @@ def filter_(
     labelled_by: Annotated[list[str] | None, flag(Conditions, "labelled_by")] = None,
     stage: Annotated[list[str] | None, flag(Conditions, "stage")] = None,
     issue: Annotated[list[str] | None, flag(Conditions, "issue")] = None,
+    limit: Annotated[int | None, flag(Conditions, "limit")] = None,
     keep_duplicates: Annotated[bool, flag(Conditions, "keep_duplicates", "--keep-duplicates")] = False,
     similarity: Annotated[float | None, flag(Conditions, "similarity")] = None,
     overwrite: Overwrite = False,

@@ -13,7 +13,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_flags(EvaluateSettings, without=("student_model", "student_server", "temperature"))
+@with_flags(EvaluateSettings, without=("student_model", "student_server", "temperature", "ray"))
 def evaluate(
     rooms: RoomFiles,
     predictions: Annotated[

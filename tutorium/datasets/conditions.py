@@ -22,6 +22,9 @@ class Conditions(Settings):
     )
     stage: tuple[int, ...] = Field((), description="Keep rooms with a message in this stage.")
     issue: tuple[str, ...] = Field((), description="Keep rooms that show this issue, such as 2.4.")
+    limit: int | None = Field(
+        None, ge=1, description="Keep only this many, spread evenly over those that pass."
+    )
     keep_duplicates: bool = Field(False, description="Keep rooms that nearly repeat an earlier one.")
     similarity: float = Field(
         0.7, gt=0, le=1, description="The share of three-word runs that near-duplicates have in common."

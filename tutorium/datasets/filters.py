@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tutorium.datasets.conditions import Conditions
 from tutorium.datasets.lookalikes import Lookalikes, words
-from tutorium.datasets.rooms import Rooms, read_rooms, write_rooms
+from tutorium.datasets.rooms import Rooms, read_rooms, spread, write_rooms
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.room import Room
@@ -25,20 +25,22 @@ def filter_rooms(rooms: Rooms, out: StrPath, *, overwrite: bool = False, **condi
     """Write the rooms that meet the `Conditions`. Of near-duplicates that do, the first is kept."""
     wanted = Conditions.of(**conditions)
     dropped: Counter[str] = Counter()
+    passed = 0
 
     def kept() -> Iterator[Room]:
-        count = 0
+        nonlocal passed
         for room, reason in sift(rooms, wanted):
             if reason:
                 dropped[reason] += 1
             else:
-                count += 1
+                passed += 1
                 yield room
-        if not count:
+        if not passed:
             causes = ", ".join(f"{reason}: {number}" for reason, number in dropped.items()) or "none was read"
             raise TutoriumError(f"No room is left ({causes}). `tutorium stats` shows what the rooms hold.")
 
-    count = write_rooms(kept(), out, overwrite=overwrite)
+    count = write_rooms(spread(kept(), wanted.limit), out, overwrite=overwrite)
+    dropped += Counter({"over the limit": passed - count})
     return Filtered(kept=count, dropped=dict(dropped.most_common()))
 
 

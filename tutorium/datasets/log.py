@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from tutorium.datasets.rooms import parse_room
 from tutorium.errors import TutoriumError
@@ -103,7 +103,7 @@ def _is_torn(line: bytes) -> bool:
     if line.endswith(b"\n") or not line.startswith(OPENING[: len(line)]):
         return False
     try:
-        parse_room(line, "")
-    except TutoriumError:
+        from_json(line)
+    except ValueError:
         return True
     return False

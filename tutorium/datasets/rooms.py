@@ -51,6 +51,13 @@ def rereadable(rooms: Rooms) -> list[StrPath | Room]:
     return [source for part in rooms for source in rereadable(part)]
 
 
+def spread(rooms: Iterable[Room], limit: int | None) -> Iterable[Room]:
+    """At most `limit` rooms, at even steps, since the first rooms of a file tend to be alike."""
+    if limit is None or len(rooms := list(rooms)) <= limit:
+        return rooms
+    return [rooms[place * len(rooms) // limit] for place in range(limit)]
+
+
 def write_rooms(rooms: Iterable[Room], out: StrPath, *, overwrite: bool = False) -> int:
     """Write all the rooms or, if anything fails, nothing. Returns how many there were."""
     count = 0

@@ -6,7 +6,7 @@ from typing import Any
 from tutorium.agents.cast import Cast
 from tutorium.codebook import Codebook
 from tutorium.datasets.examples import check_labels
-from tutorium.datasets.rooms import Rooms, read_rooms
+from tutorium.datasets.rooms import Rooms, read_rooms, spread
 from tutorium.errors import TutoriumError
 from tutorium.evaluation.scores import Scores, score
 from tutorium.evaluation.settings import EvaluateSettings
@@ -21,7 +21,7 @@ from tutorium.simulation.summary import Summary
 
 class Evaluation(Scores):
     tutor: str
-    seen_in_training: list[str] = []  # the ids of rooms that the tutor was trained or validated on
+    seen_in_training: list[str]  # the ids of rooms that the tutor was trained or validated on
 
 
 def evaluate(
@@ -29,9 +29,7 @@ def evaluate(
 ) -> Evaluation:
     """Have a tutor judge the labelled rooms, or take its `predictions`, and score them against the labels."""
     settings = EvaluateSettings.of(config, **options)
-    reference = list(read_rooms(rooms))
-    if settings.limit and settings.limit < len(reference):
-        reference = [reference[place * len(reference) // settings.limit] for place in range(settings.limit)]
+    reference = list(spread(read_rooms(rooms), settings.limit))
     if not any(any(room.judged()) for room in reference):
         raise TutoriumError("These rooms have no judgments to score against. `tutorium annotate` adds some.")
     if predictions is None:

@@ -1,5 +1,7 @@
 """A model in this process: transformers on CUDA, MPS or the CPU."""
 
+from collections.abc import Callable
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -14,22 +16,31 @@ from tutorium.models.tokens import ChatTokenizer
 
 
 class EmbeddedModel:
+    """The weights load at the first request, so a run that is refused, finished or sent elsewhere needs none."""
+
     def __init__(
-        self, name: str, network: Any, tokens: ChatTokenizer, cache_bytes: int, scheduler: Scheduler
+        self,
+        name: str,
+        tokens: ChatTokenizer,
+        load: Callable[[], Any],
+        cache_bytes: int,
+        scheduler: Scheduler,
     ) -> None:
-        self.name, self.tokens = name, tokens
-        self.context: int = network.config.max_position_embeddings
-        self.engine: Engine | PlainEngine = PlainEngine(network)
-        if takes_tree(network.config):
-            network.set_attn_implementation(TREE_ATTENTION)
-            self.engine = Engine(network, cache_bytes, scheduler)
+        self.name, self.tokens, self.context = name, tokens, tokens.context
+        self._load, self._cache_bytes, self._scheduler = load, cache_bytes, scheduler
         vocabulary = tokens.tokenizer.backend_tokenizer
         pieces = vocabulary.decode_batch([[token] for token in range(vocabulary.get_vocab_size())])
-        self._enders = {token for token, piece in enumerate(pieces) if "\n" in piece}
-        self._enders |= {
-            token for token, added in vocabulary.get_added_tokens_decoder().items() if added.special
-        }
+        special = [token for token, added in vocabulary.get_added_tokens_decoder().items() if added.special]
+        self._enders = {*special, *(token for token, piece in enumerate(pieces) if "\n" in piece)}
         self._ender_ids = torch.tensor(sorted(self._enders))
+
+    @cached_property
+    def engine(self) -> Engine | PlainEngine:
+        network = self._load()
+        if not takes_tree(network.config):
+            return PlainEngine(network)
+        network.set_attn_implementation(TREE_ATTENTION)
+        return Engine(network, self._cache_bytes, self._scheduler)
 
     def count(self, text: str) -> int:
         return self.tokens.count(text)
@@ -64,10 +75,12 @@ class EmbeddedModel:
         return Text(line.strip(), "end" if written[-1] in self._enders else "length")
 
     def release(self, stream: Stream) -> None:
-        self.engine.release(stream)
+        if "engine" in vars(self):
+            self.engine.release(stream)
 
     async def close(self) -> None:
-        self.engine.close()
+        if "engine" in vars(self):
+            self.engine.close()
 
     def _prompt(self, chat: Chat) -> list[int]:
         ids = self.tokens.prompt(chat)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -34,7 +34,7 @@ class ModelSource:
     name: str  # as the user gave it
     base: str  # the hub name or folder of the full weights
     adapter: Path | None = None
-    manifest: Manifest | None = None
+    manifest: Manifest | None = field(default=None, compare=False)
     folder: Path | None = None  # where the manifest and its prompts are
 
     @cached_property

@@ -1,6 +1,7 @@
 """From the user's flags to an open model for each role."""
 
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -98,5 +99,5 @@ class Models(AsyncExitStack):
 
         self._scheduler = self._scheduler or Scheduler()
         tokens, device = ChatTokenizer(source.base), best_device(self.settings.device)
-        network = load_for_inference(source, device, best_dtype(device, self.settings.dtype))
-        return EmbeddedModel(source.label, network, tokens, self.settings.cache_mb << 20, self._scheduler)
+        load = partial(load_for_inference, source, device, best_dtype(device, self.settings.dtype))
+        return EmbeddedModel(source.label, tokens, load, self.settings.cache_mb << 20, self._scheduler)

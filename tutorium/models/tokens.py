@@ -1,7 +1,7 @@
 """Chats as token ids: the same ids in training, in the embedded model and on vLLM."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from tutorium.errors import TutoriumError
@@ -31,6 +31,14 @@ class ChatTokenizer:
             raise TutoriumError(f"{name} has no chat template. Use its instruction-tuned version.")
         self.count = lru_cache(2**16)(self._count)
         self._options = lru_cache(2**12)(self._option_ids)
+
+    @cached_property
+    def context(self) -> int:
+        """How many tokens the model's weights can read."""
+        from transformers import AutoConfig
+
+        config = AutoConfig.from_pretrained(self.tokenizer.name_or_path).get_text_config()
+        return getattr(config, "max_position_embeddings", self.tokenizer.model_max_length)
 
     def encode(self, text: str) -> list[int]:
         """Without special tokens of its own: the chat template has put in those that belong."""

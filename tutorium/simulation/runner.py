@@ -12,6 +12,7 @@ from tutorium.files import StrPath
 from tutorium.models.model import GenerationError
 from tutorium.progress import progress
 from tutorium.room import Room
+from tutorium.simulation.cluster import on_cluster
 from tutorium.simulation.settings import RunSettings
 from tutorium.simulation.summary import Summary
 
@@ -47,6 +48,8 @@ def run_job(
         async with Cast(settings) as cast:
             job = await open_job(cast)
             log.resume(lambda room: _check_same_run(room, job, out), overwrite)
+            if settings.ray:
+                job = await cast.enter_async_context(on_cluster(job, open_job, settings))
             return await _fill(log, job)
 
     with RoomLog(out) as log:

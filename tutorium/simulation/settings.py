@@ -10,9 +10,11 @@ from tutorium.models.loading import ModelSettings
 
 
 class RunSettings(AgentSettings):
+    ray: str | None = Field(None, description="The address of a Ray cluster to spread the rooms over.")
+
     def shaping(self) -> dict[str, Any]:
-        """The settings that shape a room's content. Models and files are recorded by what they hold instead."""
-        others = {*ModelSettings.model_fields, "rooms", "topics", "personas", "prompts", "codebook"}
+        """Those that shape a room's content. Models and files are recorded by what they hold instead."""
+        others = {*ModelSettings.model_fields, "ray", "rooms", "topics", "personas", "prompts", "codebook"}
         return self.model_dump(mode="json", exclude=others)
 
 

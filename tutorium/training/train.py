@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from accelerate import PartialState
-from transformers import AutoConfig
 
 from tutorium.agents.personas import NAMES
 from tutorium.datasets.rooms import Rooms, read_rooms
@@ -20,7 +19,7 @@ from tutorium.files import StrPath, sole_writer
 from tutorium.models.folder import Manifest, ModelSource, find_model
 from tutorium.models.network import best_device, best_dtype
 from tutorium.models.tokens import ChatTokenizer
-from tutorium.prompts.prompts import DEFAULT_WINDOW, Prompts, read_codebook, read_templates
+from tutorium.prompts.prompts import Prompts, read_codebook, read_templates
 from tutorium.room import Room
 from tutorium.training.checkpoints import Checkpoints, Phase
 from tutorium.training.configs import check_fields
@@ -103,8 +102,7 @@ def prepare(
     # An adapter records its base, which must still be found from another working directory.
     base = str(Path(source.base).resolve()) if Path(source.base).is_dir() else source.base
     tokens = ChatTokenizer(base)
-    context = getattr(AutoConfig.from_pretrained(base), "max_position_embeddings", DEFAULT_WINDOW)
-    prompts = _prompts(source, settings).fitted(context, tokens.count)
+    prompts = _prompts(source, settings).fitted(tokens.context, tokens.count)
     return Training(base, settings, prompts, tokens, rooms, validation, checkpoints)
 
 

@@ -41,7 +41,7 @@ class Validation(BaseModel):
 
 def validate(network: Any, tokens: ChatTokenizer, prompts: Prompts, rooms: Sequence[Room]) -> Validation:
     settings = AnnotateSettings.of()
-    model = EmbeddedModel("validation", network.eval(), tokens, settings.cache_mb << 20, Scheduler())
+    model = EmbeddedModel("validation", tokens, network.eval, settings.cache_mb << 20, Scheduler())
     tutor = Tutor(model, prompts, settings, threshold=1, name=model.name)
     return fit_threshold(rooms, run_async(judge_rooms(rooms, tutor, lambda room: ())), prompts.codebook)
 

@@ -1,0 +1,130 @@
+"""The batched, cached engine against plain transformers on each whole prompt."""
+
+import asyncio
+from collections import Counter
+from random import Random
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoModelForCausalLM
+
+from tests.scripted import random_model
+from tutorium.models.attention import TREE_ATTENTION
+from tutorium.models.embedded import sample
+from tutorium.models.engine import Engine, Scheduler
+from tutorium.models.loading import Models, ModelSettings
+from tutorium.models.model import Chat, GenerationError, Sampling, Stream
+from tutorium.models.tokens import ChatTokenizer
+from tutorium.models.tree import PrefixTree
+
+sequences = st.lists(st.lists(st.integers(5, 7), min_size=1, max_size=12), min_size=1, max_size=8)
+
+
+@pytest.fixture(scope="module")
+def networks(tiny):
+    plain = AutoModelForCausalLM.from_pretrained(tiny)
+    return plain, AutoModelForCausalLM.from_pretrained(tiny, attn_implementation=TREE_ATTENTION)
+
+
+async def read(engine, stream, ids, then=()):
+    async with engine.reader(stream, ids) as reader:
+        logits = await reader.read(ids)
+        return await reader.read(then) if then else logits
+
+
+@given(sequences, st.data())
+@settings(derandomize=True, deadline=None)
+def test_a_node_sees_exactly_its_own_prefix(rows, data):
+    tree = PrefixTree()
+    paths = [tree.add(row) for row in rows]
+    assert len(tree) == len({tuple(row[:end]) for row in rows for end in range(1, len(row) + 1)})
+    start = data.draw(st.integers(0, len(tree) - 1))
+    visible = tree.visible(start, len(tree))
+    for path in paths:
+        for depth, node in enumerate(path):
+            assert tree.depths[node] == depth
+            assert node < start or list(visible[node - start].nonzero()[0]) == path[: depth + 1]
+
+
+@given(
+    st.lists(sequences, min_size=1, max_size=3), st.sampled_from([1, 2**30]), st.sampled_from([0, 40, 300])
+)
+@settings(derandomize=True, deadline=None, max_examples=25)
+def test_cached_logits_equal_uncached_ones(networks, rounds, budget, shared):
+    plain, network = networks
+
+    async def run():
+        engine, streams = Engine(network, budget, Scheduler()), [Stream() for _ in range(3)]
+        for rows in rounds:
+            rows = [[*range(100, 100 + shared), *row] for row in rows]
+            asked = [read(engine, streams[len(row) % 3], row, [9] * (at % 3)) for at, row in enumerate(rows)]
+            for at, (row, logits) in enumerate(zip(rows, await asyncio.gather(*asked), strict=True)):
+                expected = plain(torch.tensor([row + [9] * (at % 3)]), logits_to_keep=1).logits[0, -1]
+                assert torch.allclose(logits, expected, atol=1e-3)
+        assert budget > 1 or len(engine.caches) <= 3
+
+    asyncio.run(run())
+
+
+def test_a_prefix_is_read_once_however_many_streams_start_with_it(networks):
+    async def run():
+        engine, streams = Engine(networks[1], 2**30, Scheduler()), [Stream() for _ in range(5)]
+        prefix = list(range(100, 1100))
+        await asyncio.gather(*(read(engine, stream, [*prefix, at]) for at, stream in enumerate(streams)))
+        return [stream.usage.read for stream in streams]
+
+    assert asyncio.run(run()) == [1001, 1, 1, 1, 1]
+
+
+def test_idle_caches_are_dropped_to_keep_the_budget(networks):
+    async def run():
+        engine = Engine(networks[1], 300_000, Scheduler())
+        for first in range(20):
+            await read(engine, Stream(), list(range(first, first + 100)))
+        return sum(cache.states.nbytes for cache in engine.caches.values())
+
+    assert 0 < asyncio.run(run()) <= 300_000
+
+
+def ask(name, request, **options):
+    async def run():
+        async with Models(ModelSettings.of(model=name, **{"dtype": "float32"} | options)) as models:
+            return await request((await models.open("tutor"))[0])
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize(
+    "architecture", [{}, {"kind": "qwen3", "head_dim": 8}, {"kind": "mistral", "sliding_window": 8}]
+)
+def test_choices_and_greedy_text_are_those_of_plain_transformers(tmp_path, architecture):
+    name = random_model(tmp_path, **architecture)
+    plain, tokens = AutoModelForCausalLM.from_pretrained(name), ChatTokenizer(name)
+    chat, last = Chat("Be brief.", "Pick.", "Labels:"), {"wait": {}, "speak": {}}
+
+    async def request(model):
+        choices = await model.choose(chat, {"none": {}, "uncritical": last}, Sampling(), Stream())
+        return choices, await model.write(chat, Sampling(max_tokens=6), Stream())
+
+    (first, second), text = ask(name, request)
+    assert first.option == "uncritical"  # the one that leads on, and it takes three tokens
+    logits = plain(torch.tensor([tokens.prompt(chat.then(" uncritical"))])).logits[0, -1]
+    expected = logits[[tokens.encode(f" {option}")[0] for option in last]].softmax(0)
+    assert list(second.probabilities.values()) == pytest.approx(expected.tolist(), abs=1e-4)
+    prompt = torch.tensor([tokens.prompt(chat)])
+    generated = plain.generate(prompt, max_new_tokens=6, do_sample=False)[0, prompt.shape[1] :]
+    assert (text.text, text.stopped) == (tokens.decode(generated).strip(), "length")
+
+
+def test_a_prompt_beyond_the_context_is_refused_rather_than_cut(tiny):
+    with pytest.raises(GenerationError, match="reads 4096"):
+        ask(tiny, lambda model: model.write(Chat("", "word " * 5000), Sampling(), Stream()))
+
+
+def test_sampling_draws_from_the_nucleus_in_proportion():
+    logits, random = torch.tensor([0.05, 0.5, 0.15, 0.3]).log(), Random(0)
+    counts = Counter(sample(logits, Sampling(temperature=1, top_p=0.7), random) for _ in range(4000))
+    assert set(counts) == {1, 3}
+    assert counts[1] / 4000 == pytest.approx(0.5 / 0.8, abs=0.03)

@@ -1,0 +1,96 @@
+"""What a recipe's step can do. Each action is the public function of the command with that name."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import BaseModel
+
+import tutorium
+from tutorium.datasets.reviews import review_file
+from tutorium.errors import TutoriumError, suggest
+from tutorium.files import new_file
+from tutorium.models.folder import Role
+
+
+class PauseForReview(Exception):
+    """The run waits for people. The message tells them what to do."""
+
+
+@dataclass(frozen=True)
+class Action:
+    call: Callable[..., Any]  # takes the inputs, the output, and the step's options with `overwrite`
+    suffix: str  # of the output; none for a folder
+    settings: str  # where its options are defined: a settings class, or a function with keywords
+    others: tuple[str, ...] = ()  # the options that its function takes besides
+    reads: bool = True  # whether it needs `from`
+    roles: tuple[Role, ...] = ()  # whose models it uses
+    grows: bool = False  # whether it checks a changed setting itself, and can add to its output
+
+    def check(self, options: dict[str, Any]) -> None:
+        defined = resolve_name(f"tutorium.{self.settings}")
+        options = {name: value for name, value in options.items() if name not in self.others}
+        if inspect.isclass(defined):
+            defined.of(**options)
+            return
+        parameters = inspect.signature(defined).parameters.values()
+        known = [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
+        for name in options.keys() - known:
+            raise TutoriumError(f"there is no setting '{name}'. {suggest(name, known)}")
+
+
+def _public(name: str) -> Callable[..., Any]:
+    return lambda rooms, out, **options: getattr(tutorium, name)(rooms, out, **options)
+
+
+def _simulate(rooms: list[str], out: Path, /, **options: Any) -> Any:
+    return tutorium.simulate(out, **options)
+
+
+def _export(rooms: list[str], out: Path, **options: Any) -> Any:
+    return tutorium.export(rooms, options.pop("as"), out, **options)
+
+
+def _evaluate(rooms: list[str], out: Path, overwrite: bool, **options: Any) -> None:
+    _save(tutorium.evaluate(rooms, **options), out, overwrite)
+
+
+def _review(rooms: list[str], out: Path, overwrite: bool, **options: Any) -> None:
+    if len(rooms) > 1:
+        raise TutoriumError("A review takes one room file. Join several with a filter step first.")
+    if not options.get("reviews") and not review_file(rooms[0]).exists():
+        raise PauseForReview(f"Review the labels with `tutorium view {rooms[0]}`, then run this again.")
+    tutorium.agreement(rooms[0], out=out, overwrite=overwrite, **options)
+
+
+def _save(result: BaseModel, out: Path, overwrite: bool) -> None:
+    with new_file(out, overwrite) as draft:
+        draft.write_text(result.model_dump_json(indent=1), encoding="utf-8")
+
+
+ROOMS, SCORES = ".jsonl", ".scores.json"
+ACTIONS = {
+    "import": Action(_public("import_rooms"), ROOMS, "datasets.importers.job:ImportSettings", ("labels",)),
+    "split": Action(_public("split"), "", "datasets.splits:split"),
+    "filter": Action(_public("filter_rooms"), ROOMS, "datasets.conditions:Conditions"),
+    "annotate": Action(
+        _public("annotate"), ROOMS, "simulation.settings:AnnotateSettings", roles=("tutor",), grows=True
+    ),
+    "review": Action(_review, ROOMS, "evaluation.agreement:agreement"),
+    "simulate": Action(
+        _simulate,
+        ROOMS,
+        "simulation.settings:SimulateSettings",
+        reads=False,
+        roles=("tutor", "student"),
+        grows=True,
+    ),
+    "train": Action(_public("train"), "", "training.settings:TrainSettings"),
+    "evaluate": Action(
+        _evaluate, SCORES, "evaluation.settings:EvaluateSettings", ("predictions",), roles=("tutor",)
+    ),
+    "export": Action(_export, ROOMS, "datasets.exports:ExportSettings", ("as",)),
+}

@@ -1,0 +1,155 @@
+"""A recipe file, read and checked before anything runs."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from tutorium.datasets.rooms import STARTER
+from tutorium.errors import TutoriumError, suggest
+from tutorium.files import StrPath
+from tutorium.recipes.actions import ACTIONS, ROOMS, Action
+from tutorium.settings import Settings, plain_names, read_toml
+
+SHIPPED = Path(__file__).with_name("shipped")
+PARTS = ("train", "validation", "test")
+# The settings that name a file, and those that name a folder or a model on the hub.
+FILES = {"from", "labels", "topics", "personas", "prompts", "codebook", "validation_rooms", "predictions"}
+FILES |= {"reviews", "human", "config"}
+MODELS = {"model", "tutor_model", "student_model", "base"}
+
+
+class Serve(Settings):
+    """A vLLM that one step starts, and frees when it ends."""
+
+    gpus: tuple[int, ...] = ()
+    flags: tuple[str, ...] = ()
+
+
+class RecipeFile(Settings):
+    description: str = ""
+    steps: dict[str, dict[str, Any]] = Field(min_length=1)
+    report: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    do: str
+    inputs: list[str]
+    options: dict[str, Any]
+    out: Path
+    serve: Serve | None
+
+    @property
+    def action(self) -> Action:
+        return ACTIONS[self.do]
+
+
+class Recipe:
+    """Its steps, with every reference and relative path resolved, for a run in `folder`."""
+
+    def __init__(self, recipe: StrPath, folder: StrPath | None = None) -> None:
+        shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
+        self.path = Path(recipe) if Path(recipe).is_file() else shipped.get(str(recipe), Path(recipe))
+        if not self.path.is_file():
+            raise TutoriumError(
+                f"There is no recipe {recipe}. Give a TOML file, or one of: {', '.join(sorted(shipped))}."
+            )
+        self.folder = Path(folder or Path("runs", self.path.stem))
+        self.home = Path() if self.path.parent == SHIPPED else self.path.parent
+        self.missing: list[str] = []  # the user's files that it names, and that aren't there
+        self.steps: dict[str, Step] = {}
+        table, where = read_toml(self.path), str(recipe)
+        try:
+            written = RecipeFile.of(**table)
+            for name, fields in written.steps.items():
+                where = f"{recipe}, step {name}"
+                self.steps[name] = self._step(name, self._resolved(fields))
+            where = f"{recipe}, report"
+            self.description, self.report = written.description, self._resolved(written.report)
+            for name in self.report.keys() - (known := {"from", "human", "title"}):
+                raise TutoriumError(f"there is no setting '{name}'. {suggest(name, known)}")
+            where = str(recipe)
+            self._check_tests_are_unseen()
+        except TutoriumError as error:
+            raise TutoriumError(f"{where}: {error}") from None
+
+    def _step(self, name: str, fields: dict[str, Any]) -> Step:
+        if not re.fullmatch(r"\w[\w-]*", name):
+            raise TutoriumError(
+                "a step's name is also a file's, so it may hold only letters, digits and dashes."
+            )
+        do = str(fields.pop("do", name)).lower()
+        if do not in ACTIONS:
+            raise TutoriumError(f"a step can't do '{do}'. {suggest(do, ACTIONS)}")
+        action, inputs, serve = ACTIONS[do], fields.pop("from", []), fields.pop("serve", None)
+        if action.reads != bool(inputs):
+            raise TutoriumError(
+                f"{do} needs `from`, to say what it reads." if action.reads else f"{do} takes no `from`."
+            )
+        if serve is not None and not (action.roles and isinstance(serve, dict)):
+            raise TutoriumError("`serve` is a table, such as { gpus = [0, 1] }, for a step that runs agents.")
+        if do == "export" and "as" not in fields:
+            raise TutoriumError('export needs `as`, such as as = "sft".')
+        action.check(fields)
+        suffix = f".{fields['as']}" if fields.get("as") in ("csv", "xlsx", "parquet") else action.suffix
+        inputs = inputs if isinstance(inputs, list) else [inputs]
+        return Step(
+            name,
+            do,
+            inputs,
+            fields,
+            self.folder / (name + suffix),
+            None if serve is None else Serve.of(**serve),
+        )
+
+    def _resolved(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: self._value(name, value) for name, value in plain_names(fields).items()}
+
+    def _value(self, setting: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._value(setting, one) for one in value]
+        if not isinstance(value, str) or setting not in FILES | MODELS or value in STARTER:
+            return value
+        if value.startswith("@"):
+            return str(self._output(*value[1:].partition("/")[::2]))
+        path = self.home / Path(value).expanduser()
+        if not path.exists() and setting in FILES:
+            self.missing.append(str(path))
+        return str(path) if path.exists() or setting in FILES else value
+
+    def _output(self, name: str, part: str) -> Path:
+        if name not in self.steps:
+            raise TutoriumError(
+                f"no earlier step is named '{name}'. {suggest(name, self.steps) if self.steps else ''}"
+            )
+        step = self.steps[name]
+        if step.do != "split":
+            return step.out / part
+        if part not in PARTS:
+            raise TutoriumError(f"name a part of the split, as in @{name}/train. {suggest(part, PARTS)}")
+        return step.out / (part + ROOMS)
+
+    def _check_tests_are_unseen(self) -> None:
+        made = {str(step.out): step for step in self.steps.values() if step.out.suffix == ROOMS}
+        parts = {str(step.out / (part + ROOMS)): step for step in self.steps.values() for part in PARTS}
+
+        def sources(rooms: list[str], through: dict[str, Step]) -> set[str]:
+            return {
+                *rooms,
+                *(s for name in rooms if name in through for s in sources(through[name].inputs, through)),
+            }
+
+        trained = [rooms for step in self.steps.values() if step.do == "train" for rooms in step.inputs]
+        # Imports that join different label files take different rooms from one corpus.
+        made = {out: step for out, step in made.items() if "labels" not in step.options}
+        for step in self.steps.values():
+            # Two parts of a split are apart, but a part and the whole are not.
+            leaked = sources(trained, made) & sources(step.inputs, made | parts)
+            if step.do == "evaluate" and leaked:
+                raise TutoriumError(
+                    f"step {step.name} tests on rooms from {min(leaked)}, which are also trained on. Split them first."
+                )
