@@ -71,14 +71,17 @@ def test_a_repeated_arm_has_its_own_luck_and_no_real_difference(out):
 
 
 @pytest.mark.parametrize("rooms", [8, 30])
-def test_intervals_miss_a_true_difference_of_zero_about_one_time_in_twenty(rooms, monkeypatch):
-    monkeypatch.setattr("tutorium.evaluation.resampling.RESAMPLES", 300)
+def test_intervals_miss_a_true_difference_of_zero_about_one_time_in_twenty(rooms):
     random, alarms = np.random.default_rng(0), 0
     for _ in range(400):
         share, wholes = random.beta(2, 5, rooms), random.integers(5, 30, (2, rooms))
         one, other = np.stack([random.binomial(wholes, share), wholes], axis=-1)
         alarms += measured(one, other).excludes_zero
     assert 0.02 <= alarms / 400 <= 0.08
+
+
+def test_three_lucky_rooms_in_ten_are_no_finding():
+    assert not measured([(1, 1)] * 3 + [(0, 1)] * 7, [(0, 1)] * 10).excludes_zero
 
 
 def test_only_rooms_with_something_to_measure_count_towards_an_interval():

@@ -51,7 +51,7 @@ def test_it_works_inside_a_running_event_loop_and_refuses_an_empty_message():
 def test_the_model_never_speaks_for_the_person():
     room = chat(["hello", "", "", "", "", "", "bye"], name="Pat", model="calm", max_students=2)
     assert [text for speaker, text in said(room) if speaker == "Pat"] == ["hello", "bye"]
-    assert room.turns == 2 + 7 * 2 and all(message.judgment for message in room.messages)
+    assert room.turns == 2 + 7 and all(message.judgment for message in room.messages)
 
 
 def test_an_interrupted_chat_is_saved_and_a_second_does_not_replace_it(tmp_path):
@@ -59,7 +59,7 @@ def test_an_interrupted_chat_is_saved_and_a_second_does_not_replace_it(tmp_path)
         yield "hello"
         raise KeyboardInterrupt
 
-    room = chat(lines(), tmp_path / "chat.jsonl", topic="Tea or coffee?", model="keen")
+    room = chat(lines(), tmp_path / "chat.jsonl", topic="Tea or coffee?", min_students=3, model="keen")
     assert list(read_rooms(tmp_path / "chat.jsonl")) == [room]
     assert room.topic.text == "Tea or coffee?" and room.turns == 3 and tutor_lines(room)
     with pytest.raises(TutoriumError, match="already exists"):
@@ -70,7 +70,7 @@ def test_the_command_reads_piped_lines_until_quit(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for number in (1, 2):
         monkeypatch.setattr("sys.stdin", io.StringIO("hello all\n/quit\nunheard\n"))
-        status, out, _ = cli("chat", "--model", "keen", "--name", "Pat")
+        status, out, _ = cli("chat", "--model", "keen", "--name", "Pat", "--min-students", 3)
         [room] = read_rooms(f"chat-{number}.jsonl")
         assert status == 0 and room.turns == 3
         assert out.count("Pat: hello all") == out.count("Tutor:") == 1

@@ -63,6 +63,8 @@ def _is_typed() -> bool:
 def _lines() -> Iterator[str]:
     with suppress(ImportError):
         import readline  # noqa: F401  (gives `input` its line editing)
-    with suppress(EOFError):
+    try:
         while (line := input("   > " if _is_typed() else "")).strip() != "/quit":
             yield line.encode(errors="replace").decode()
+    except (EOFError, KeyboardInterrupt):
+        note("")  # leave the prompt's line

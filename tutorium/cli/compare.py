@@ -34,12 +34,14 @@ def compare(
 ) -> None:
     """Run several tutors on the same groups, and compare what follows. Run it again to resume."""
     from tutorium.evaluation.arm_tables import arm_tables
+    from tutorium.prompts.prompts import read_codebook
 
     comparison = tutorium.compare(out, arms=arms or None, config=config, overwrite=overwrite, **options)
     if json:
         print_json(comparison)
     else:
-        stdout.print(arm_tables(comparison, details=details))
+        codebook = read_codebook(CompareSettings.of(config, **options).codebook)
+        stdout.print(arm_tables(comparison, details=details, codebook=codebook))
     if comparison.left_out:
         raise typer.Exit(1)
 

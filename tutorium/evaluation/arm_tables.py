@@ -28,7 +28,7 @@ SHIFTS = 3  # metacognition transitions shown for each arm
 LEAD_IN = 3  # messages shown from before a fork
 
 
-def arm_tables(comparison: Comparison, *, details: bool = False) -> Group:
+def arm_tables(comparison: Comparison, *, details: bool = False, codebook: Codebook | None = None) -> Group:
     """`details` adds stage promotion step by step, the gaps, and the metacognition transitions."""
     arms = comparison.arms
     size = f"{comparison.rooms:,} room{'s' * (comparison.rooms != 1)} in each arm"
@@ -38,9 +38,10 @@ def arm_tables(comparison: Comparison, *, details: bool = False) -> Group:
     if details:
         parts += side_by_side("Stage promotion, % of steps", _promotions(comparison))
         parts += side_by_side("Gap between interventions, % of gaps", _gaps(comparison))
-        if shifts := [[name, *shift] for name, arm in arms.items() for shift in _shifts(arm)]:
-            header = ["", "a student's codes", "times", "% across feedback", "% elsewhere"]
-            parts.append(table("Metacognition: the transitions that feedback raises most", header, shifts))
+        words = {id: f"{id} {code.word}" for id, code in codebook.code.items()} if codebook else {}
+        if shifts := [[name, *shift] for name, arm in arms.items() for shift in _shifts(arm, words)]:
+            header = ["", "a student's codes", "times", "% across", "% elsewhere"]
+            parts.append(table("Metacognition: the transitions most raised across feedback", header, shifts))
     return Group(*parts, Text("\n".join(_notes(comparison)), style="dim"))
 
 
@@ -106,7 +107,7 @@ def _gaps(comparison: Comparison) -> dict[str, list[tuple[str, str]]]:
     return columns
 
 
-def _shifts(arm: ArmResult) -> Iterator[list[str]]:
+def _shifts(arm: ArmResult, words: dict[str, str]) -> Iterator[list[str]]:
     across, without = flat(arm.codes_across_feedback), flat(arm.codes_without_feedback)
     rises = {
         pair: count / across.total() - without[pair] / (without.total() or 1)
@@ -114,7 +115,7 @@ def _shifts(arm: ArmResult) -> Iterator[list[str]]:
     }
     for pair in sorted(rises, key=rises.__getitem__, reverse=True)[:SHIFTS]:
         yield [
-            " → ".join(pair),
+            " → ".join(words.get(code, code) for code in pair),
             str(across[pair]),
             *(_percent(c[pair], c.total()) for c in (across, without)),
         ]

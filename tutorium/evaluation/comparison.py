@@ -3,12 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from math import sqrt
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import ndtri, stdtrit
 
 from tutorium.agents.cast import Cast
 from tutorium.datasets.rooms import Rooms, read_rooms
@@ -16,7 +14,7 @@ from tutorium.errors import TutoriumError
 from tutorium.evaluation.analyses import code_transitions, intervention_gaps, stage_steps
 from tutorium.evaluation.comparison_settings import CompareSettings
 from tutorium.evaluation.measures import MEASURES, Counts
-from tutorium.evaluation.resampling import Estimate, divide, estimate
+from tutorium.evaluation.resampling import Estimate, divide
 from tutorium.files import StrPath
 from tutorium.progress import note
 from tutorium.room import Room
@@ -26,6 +24,7 @@ from tutorium.simulation.simulate import Seating
 from tutorium.simulation.trial import Trial, arm_of, kept_of, open_judge, start_of
 
 FEWEST_ROOMS = 8  # for an interval
+HALVES = 2000
 USUAL_ARMS = ("silent", "placebo", "tutor")
 
 Transitions = dict[str, dict[str, int]]  # counts, by what came before and then by what came after
@@ -117,21 +116,22 @@ def compare_rooms(rooms: Rooms, arms: Sequence[str] = ()) -> Comparison:
 
 
 def measured(counts: Sequence[Counts], baseline: Sequence[Counts] | None = None, scale: float = 1) -> Figure:
-    """The ratio of sums, less the baseline's if given. A group is resampled in both arms at once."""
-    table = np.array([counts] if baseline is None else [counts, baseline], dtype=float).swapaxes(0, 1)
+    """The ratio of sums, less the baseline's on the same groups if given.
 
-    def figure(sums: np.ndarray) -> np.ndarray:  # (draws, arms, 2)
-        ratios = scale * divide(sums[..., 0], sums[..., 1])
-        return ratios[:, 0] - ratios[:, 1:].sum(axis=1)
-
-    rooms = int((table[..., 1] > 0).sum(axis=0).min())
-    found = estimate(table, figure, seed=0)
-    if found.value is None or found.interval is None or rooms < FEWEST_ROOMS:
-        return Figure(value=found.value, rooms=rooms)
-    # Percentiles of resamples are too narrow with few rooms. This widens them to a t interval's width.
-    wider = sqrt(rooms / (rooms - 1)) * stdtrit(rooms - 1, 0.975) / ndtri(0.975)
-    low, high = (round(found.value + wider * (end - found.value), 9) for end in found.interval)
-    return Figure(value=found.value, interval=(low, high), rooms=rooms)
+    The interval is the middle 95% of the figure over random halves of the groups. For a mean difference
+    that is the sign-flip test inverted, so it holds with few rooms, where the bootstrap's is too narrow.
+    """
+    table = np.array([counts] if baseline is None else [counts, baseline], dtype=float)  # (arms, groups, 2)
+    taken = np.random.default_rng(0).integers(2, size=(HALVES + 1, table.shape[1]))
+    taken[0] = 1
+    sums = taken @ table  # (arms, all groups and then each half, 2)
+    ratios = scale * divide(sums[..., 0], sums[..., 1])
+    figures = (ratios[0] - ratios[1:].sum(axis=0)).round(9)
+    rooms, value = int((table[..., 1] > 0).sum(axis=1).min()), None if np.isnan(figures[0]) else figures[0]
+    if rooms < FEWEST_ROOMS:
+        return Figure(value=value, rooms=rooms)
+    low, high = np.nanpercentile(figures[1:], [2.5, 97.5], method="inverted_cdf")
+    return Figure(value=value, interval=(low, high), rooms=rooms)
 
 
 @dataclass(frozen=True)

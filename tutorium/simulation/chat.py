@@ -86,7 +86,7 @@ def _talk(room: Room, lines: Iterable[str], settings: ChatSettings) -> Iterator[
             if line.strip():
                 room.messages.append(typed(settings.name, line))
                 yield from judged()
-            for reply in range(settings.replies):
+            for reply in range(min(settings.replies, len(room.students) - 1)):
                 waits = (reply or line.strip()) and asked.search(room.messages[-1].text)
                 if waits or room.turns >= settings.turns:
                     break

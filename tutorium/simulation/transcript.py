@@ -40,6 +40,10 @@ def remarks(message: Message, codebook: Codebook, heard: str | None = None) -> I
     """`heard` is the next message, which needs no quoting if it is the feedback."""
     if message.judgment:
         yield from labels(message.judgment, codebook, heard)
+        # Where a judge has labelled the room, the tutor's own judgment is among the alternatives.
+        for own in message.judgment.alternatives if not message.judgment.why else ():
+            if own.kind == "judge" and own.why and own.feedback == heard:
+                yield _aside(f"Why the tutor spoke: {own.why}", "dim")
     elif message.unjudged:
         yield _aside(f"unjudged: {message.unjudged}", "dim")
 

@@ -12,7 +12,7 @@ from tutorium.web.report.subject import Subject
 
 def comparisons(subject: Subject) -> Iterator[Block]:
     for step, comparison in subject.results(".comparison.json", Comparison).items():
-        yield from from_terminal(arm_tables(comparison, details=True), wide=True)
+        yield from from_terminal(arm_tables(comparison, details=True, codebook=subject.codebook), wide=True)
         yield from _promotions(step, comparison, subject)
         gaps = {name: Counter(arm.gaps) for name, arm in comparison.arms.items() if arm.gaps}
         if gaps:
