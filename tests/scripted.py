@@ -6,7 +6,8 @@ from random import Random
 from tutorium.models.model import Text, pick
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-WORDS = ["river", "bridge", "cost", "school", "garden", "winter", "market", "signal", "ladder", "copper", "meadow", "ticket", "harbour"]
+WORDS = ["river", "bridge", "cost", "school", "garden", "winter", "market", "signal", "ladder", "copper"]
+WORDS += ["meadow", "ticket", "harbour"]
 
 
 def chatter(chat, sampling):

@@ -29,5 +29,5 @@ def test_flags_win_over_a_config_file_whose_keys_may_be_spelled_as_flags(tmp_pat
 
 
 def test_an_unknown_setting_gets_the_nearest_name():
-    with pytest.raises(TutoriumError, match="no setting 'treshold'. Did you mean 'threshold'"):
+    with pytest.raises(TutoriumError, match=r"no setting 'treshold'\. Did you mean 'threshold'"):
         SimulateSettings.of(treshold=0.4)

@@ -102,7 +102,10 @@ def test_a_full_disk_stops_the_run_and_loses_no_finished_room(served, out, monke
         if next(writes) >= 2:
             raise OSError(28, "No space left on device")
 
-    with monkeypatch.context() as full, pytest.raises(TutoriumError, match="No space left.*2 rooms are safe"):
+    with (
+        monkeypatch.context() as full,
+        pytest.raises(TutoriumError, match=r"No space left.*2 rooms are safe"),
+    ):
         full.setattr(os, "fsync", fsync)
         tutorium.simulate(out, server=served.url, rooms=5, turns=2)
     assert len(ids(out)) == 2

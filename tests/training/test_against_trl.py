@@ -1,6 +1,5 @@
 """Packed training against stock TRL on the same examples as separate rows."""
 
-import copy
 import math
 
 import pytest
@@ -40,11 +39,11 @@ def packed(phase, rooms, base, tmp_path, config=None, **options):
     options = {"weights": EQUAL, phase: ONE_STEP | accumulate | (config or {})} | options
     settings = TrainSettings.of(validation=0, dtype="float32", lora={"init_lora_weights": False}, **options)
     training = prepare(rooms, find_model(base), settings, Checkpoints(tmp_path))
-    model = training._model(None)
+    model = training.model(None)
     model.save_pretrained(tmp_path / "start")
-    stock_model = copy.deepcopy(training._model(tmp_path / "start"))
+    stock_model = training.model(tmp_path / "start")
     stock_model.set_attn_implementation("sdpa")
-    return training.trainer(phase, tmp_path / "start"), stock_model, training
+    return training.trainer(phase, training.model(tmp_path / "start")), stock_model, training
 
 
 def step(trainer):

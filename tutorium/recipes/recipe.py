@@ -31,7 +31,7 @@ class Serve(Settings):
 class RecipeFile(Settings):
     description: str = ""
     steps: dict[str, dict[str, Any]] = Field(min_length=1)
-    report: dict[str, Any] = {}
+    report: dict[str, Any] = Field({})
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,10 @@ class Checkpoints:
         if overwrite or not self._record.exists():
             vacant(self.out, overwrite)
             return
+        if not any(
+            self.folder.glob("*/*/adapter_config.json")
+        ):  # it got nowhere, so there is nothing to lose
+            return
         before = json.loads(self._record.read_bytes())
         for name, now in record.items():
             if before.get(name, now) != now:

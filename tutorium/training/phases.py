@@ -42,7 +42,7 @@ class Training:
 
     def run(self, phase: str, adapter: Path | None) -> Phase:
         """Train on from `adapter`, or from the bare base, and leave the weights among the checkpoints."""
-        trainer = self.trainer(phase, adapter)
+        trainer = self.trainer(phase, self.model(adapter))
         packs = trainer.packs[: len(trainer.train_dataset)]
         items, tokens, row_tokens = (
             sum(getattr(p, name) for p in packs) for name in ("items", "tokens", "row_tokens")
@@ -62,8 +62,7 @@ class Training:
             result.validation = validate(trainer.model, self.tokens, self.prompts, self.validation)
         return result
 
-    def trainer(self, phase: str, adapter: Path | None) -> Any:
-        model = self._model(adapter)
+    def trainer(self, phase: str, model: Any) -> Any:
         # A room is split only when it holds several steps' worth, as each part must read the transcript again.
         most_items = 2 * self.settings.batch_size if takes_tree(model.config) else 1
         packer = Packer(self.prompts, self.tokens, self.settings, most_items)
@@ -81,7 +80,7 @@ class Training:
         trainer.remove_callback(PrinterCallback)
         return trainer
 
-    def _model(self, adapter: Path | None) -> Any:
+    def model(self, adapter: Path | None) -> Any:
         dtype = best_dtype(best_device(), self.settings.dtype)
         network = load_base(self.base, dtype, **(_in_4bit(dtype) if self.settings.load_in_4bit else {}))
         if takes_tree(network.config):

@@ -1,0 +1,32 @@
+"""What all the cases share: the model, the sample, and the form of a result."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tutorium.datasets.rooms import read_rooms, spread
+from tutorium.room import Room
+
+MODEL = os.environ.get("MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@dataclass(frozen=True)
+class Result:
+    job: str
+    baseline: float  # seconds
+    ours: float
+    work: str
+
+    def __str__(self) -> str:
+        return f"| {self.job} | {self.baseline:.1f} s | {self.ours:.1f} s | {self.baseline / self.ours:.1f}× | {self.work} |"
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def sample(count: int, source: str = "starter:train") -> list[Room]:
+    return list(spread(read_rooms(source), count))
