@@ -11,7 +11,6 @@ from typing import Any
 
 from tutorium.agents.cast import Cast
 from tutorium.agents.replies.candidates import Candidate, Moment, actual_reply, stored_candidates
-from tutorium.agents.replies.ensemble import DUPLICATE
 from tutorium.agents.replies.filters import candidate_fault
 from tutorium.agents.replies.rankers import Ranker, load_ranker, ranked
 from tutorium.agents.tutor import Tutor
@@ -65,9 +64,7 @@ def rank_replies(
             if candidates := stored_candidates(room, at):
                 moment = Moment.of(room, at, scheme)
                 for one in candidates:
-                    one.score = None
-                    if (one.text and one.fault != DUPLICATE) or not one.fault:
-                        one.fault = candidate_fault(one.text, moment)
+                    one.score, one.fault = None, one.fault or candidate_fault(one.text, moment)
                 message.replies = [one.stored() for one in ranked(candidates, moment, ranker)]
                 room.origin.models["ranker"] = name
     return copies

@@ -107,6 +107,14 @@ def test_unfit_candidates_never_win_or_stay():
     assert (judgment.feedback, judgment.alternatives) == ("Why?", [])
 
 
+def test_a_copy_of_the_example_is_filtered_out():
+    def copy(chat, sampling):
+        return chat.user.split('"')[1] if "example" in chat.user else chatter(chat, sampling)
+
+    faults = {one.prompt: one.fault for one in candidates(tutor(2, copy), dialogue())}
+    assert faults == {"plain": None, "fixed": "recites its prompt"}
+
+
 def test_with_no_fit_candidate_the_feedback_is_withheld():
     judgment = advice(tutor(say=lambda *_: "Repeat after me."), dialogue())
     assert (judgment.feedback, judgment.withheld) == (None, "no fit feedback: not for a text chat")

@@ -16,6 +16,7 @@ from tutorium.agents.replies.candidates import Moment
         ("Repeat after me: carry the one.", filters.NOT_FOR_CHAT),
         ("Let's practise your pronunciation.", filters.NOT_FOR_CHAT),
         ("So it makes 42, see?", GIVES_ANSWER),
+        ("First, 7 + 5 = 12. And then?", GIVES_ANSWER),
         ("What is the slope? Assess the fat in each organ, as they did in Scunthorpe.", None),
         ("One student got another sum. How would you check yours?", None),
     ],

@@ -114,7 +114,10 @@ def _spoiled(text: str, moment: Moment, random: Random) -> Iterator[tuple[str, s
     telling = random.choice(TELLINGS).format(moment.room.topic.answer or max(said, key=len))
     kept = random.choice([sentences[:-1], sentences[1:], sentences])
     yield "gives the answer", " ".join(random.choice([[*kept, telling], [telling, *kept]]))
-    yield "parrots", " ".join([random.choice(said), *random.choice([[], sentences[-1:]])])
+    yield (
+        "parrots",
+        " ".join([random.choice([*said, moment.room.topic.text]), *random.choice([[], sentences[-1:]])]),
+    )
     words = text.split()
     start = random.randrange(max(len(words) - 5, 1))
     yield "repeats itself", " ".join(words[: start + 6] + words[start:])

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tutorium.agents.checks import CUT_OFF
+from tutorium.agents.checks import CUT_OFF, feedback_fault
 from tutorium.agents.drafting import draft
 from tutorium.agents.replies.candidates import Candidate, Moment
 from tutorium.agents.replies.filters import candidate_fault, cleaned
@@ -21,6 +21,7 @@ from tutorium.prompts.replies.prompts import ReplyPrompts, read_reply_templates
 PLAIN, FIXED, SEVERAL, GENERATED, ITERATED = "plain", "fixed", "several", "generated", "iterated"
 DUPLICATE = "duplicate"
 AT_ONCE = 3  # candidates in one answer to the `several` prompt
+ASKING_LINES = 6  # at the end of a prompt, which hold its instructions and examples
 LEAST_TEMPERATURE = 0.5  # of all candidates but the first; colder samples are nearly all the same
 
 # The prompt of each candidate in turn. The paper found that iterated continuations answer an absent student.
@@ -94,9 +95,7 @@ class _Writer:
     stream: Stream
 
     async def single(self, attempts: int) -> list[Candidate]:
-        drafts = await self._drafts(PLAIN, self.prompts.plain(), self.sampling, attempts)
-        drafts[-1].single = not drafts[-1].fault
-        return drafts
+        return await self._drafts(PLAIN, self.prompts.plain(), self.sampling, attempts, single=True)
 
     async def one(self, place: int, way: str, examples: tuple[str, str] | None = None) -> list[Candidate]:
         if way == FIXED:
@@ -121,20 +120,28 @@ class _Writer:
         bad = good and (await draft(self.model, self.prompts.examples(good), sampling, self.stream, 1)).text
         return (cleaned(good), cleaned(bad)) if good and bad else None
 
-    async def _drafts(self, way: str, chat: Chat, sampling: Sampling, attempts: int = 1) -> list[Candidate]:
-        """A candidate for each attempt. One that was cut off has no text."""
-        texts = []
+    async def _drafts(
+        self, way: str, chat: Chat, sampling: Sampling, attempts: int = 1, single: bool = False
+    ) -> list[Candidate]:
+        """A candidate for each attempt. One that was cut off has no text.
+
+        Only the tutor's own checks call for another attempt, so that the single one is a fair baseline.
+        """
+        texts, asked = [], chat.user.splitlines()[-ASKING_LINES:]
 
         def fault_of(text: str) -> str | None:
             texts.append(cleaned(text))
-            return candidate_fault(texts[-1], self.moment)
+            return feedback_fault(texts[-1], self.moment.room, self.moment.at)
 
         last = await draft(self.model, chat, sampling, self.stream, attempts, fault_of)
-        faults: list[str | None] = [*last.rejected, *([None] if last.text else [])]
-        return [
+        found = [
             Candidate(by=way, prompt=way, text="" if fault == CUT_OFF else texts.pop(0), fault=fault)
-            for fault in faults
+            for fault in last.rejected
         ]
+        for text in texts:  # the one that passed, if any did
+            fault = candidate_fault(text, self.moment, asked)
+            found.append(Candidate(by=way, prompt=way, text=text, fault=fault, single=single))
+        return found
 
     def _sampling(self, place: float) -> Sampling:
         """Seeds lie far apart, because a further attempt takes the next one."""

@@ -1,11 +1,13 @@
 """What makes a candidate unfit: the tutor's own checks, and those of Vasselli et al. (BEA 2023)."""
 
 import re
+from collections.abc import Sequence
 
-from tutorium.agents.checks import feedback_fault, gives_answer
+from tutorium.agents.checks import GIVES_ANSWER, feedback_fault, gives_answer, repeats
 from tutorium.agents.replies.candidates import Moment
 
 STUDENT_VOICE, PROFANITY, NOT_FOR_CHAT = "student's voice", "profanity", "not for a text chat"
+RECITES = "recites its prompt"
 
 NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
@@ -46,9 +48,14 @@ def cleaned(text: str) -> str:
     return text[1:-1] if re.fullmatch(r'["“][^"“”]*["”]', text) else text
 
 
-def candidate_fault(text: str, moment: Moment) -> str | None:
+def candidate_fault(text: str, moment: Moment, asked: Sequence[str] = ()) -> str | None:
+    """The first fault. `asked` is the instructions and examples that the text was written from."""
     if fault := feedback_fault(text, moment.room, moment.at):
         return fault
+    if announces_answer(text, moment):
+        return GIVES_ANSWER
+    if repeats(text, [moment.room.topic.text, *asked]):
+        return RECITES
     if _STUDENT.search(text.replace("’", "'")):
         return STUDENT_VOICE
     # A lesson may be about such a word.

@@ -16,9 +16,7 @@ class RankerSettings(Settings):
     @field_validator("best", mode="before")
     @classmethod
     def _from_flags(cls, best: Any) -> Any:
-        return (
-            dict(best) if isinstance(best, list) and all(isinstance(pair, tuple) for pair in best) else best
-        )
+        return dict(best) if isinstance(best, list) else best
 
 
 class ReplyEvaluationSettings(RankerSettings):
