@@ -22,7 +22,7 @@ RankerName = Annotated[str | None, flag(AgentSettings, "ranker")]
 
 @reply.command()
 @with_flags(
-    ReplySettings, without=("student_model", "student_server", "temperature", "threshold", "protocol")
+    ReplySettings, without=("student_model", "student_server", "temperature", "threshold", "protocol", "ray")
 )
 def generate(
     rooms: RoomFiles, out: RoomsOut, config: Config = None, overwrite: Overwrite = False, **options: Any

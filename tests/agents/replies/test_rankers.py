@@ -33,6 +33,13 @@ def test_a_score_uses_nothing_later_and_no_key():
     assert load_ranker().score(plain, [HINT, TELLING]) == load_ranker().score(told, [HINT, TELLING])
 
 
+def test_the_word_student_names_nobody():
+    room = dialogue()
+    room.students[0].name = room.messages[1].speaker = "Student"
+    texts = ["What would a student do?"]
+    assert load_ranker().score(Moment(room, 1), texts) == load_ranker().score(Moment(dialogue(), 1), texts)
+
+
 def test_what_is_no_ranker_is_refused(tmp_path):
     with pytest.raises(TutoriumError, match="is not a ranker"):
         load_ranker(tmp_path)

@@ -42,7 +42,8 @@ def features(moment: Moment, texts: Sequence[str]) -> list[Features]:
     }
     subjects = {name: _subject(text) for name, text in sources.items()}
     numbers = {name: set(NUMBER.findall(text)) for name, text in sources.items()}
-    names = {word.casefold() for student in moment.room.students for word in student.name.split()}
+    names = {word for student in moment.room.students for word in _tokens(student.name)}
+    names = {word for word in names if word.isalpha()} - {"student"}  # "Student 2" is no one's name
     known = names.union(*(_tokens(text) for text in sources.values()))
     phrases = set(pairwise(_tokens(sources["recent messages"])))
     rows = []
@@ -51,7 +52,7 @@ def features(moment: Moment, texts: Sequence[str]) -> list[Features]:
         measures = _form(text, tokens) | {
             "announces the answer": announces_answer(text, moment),
             "names a student": not names.isdisjoint(tokens),
-            "names the last speaker": heard[-1].speaker.casefold() in tokens,
+            "names the last speaker": bool(names.intersection(tokens, _tokens(heard[-1].speaker))),
             "names a stranger": any(name.casefold() not in known for name in _PROPER.findall(text)),
             "new words": len(subject.difference(*subjects.values())) / max(len(subject), 1),
             "new numbers": math.log1p(len(figures.difference(*numbers.values()))),
