@@ -1,6 +1,5 @@
 import tutorium
 from tests.discourse.lessons import lessons, room, say
-from tutorium.web.report.discourse_sections import discourse
 
 
 def test_the_report_sets_moves_beside_a_human_corpus_and_draws_a_strategy(tmp_path):
@@ -9,6 +8,14 @@ def test_the_report_sets_moves_beside_a_human_corpus_and_draws_a_strategy(tmp_pa
     assert "States of human rooms" in page and 'id="dialogue-acts"' not in page
 
 
-def test_sections_appear_only_for_labels_that_the_rooms_have(starter):
-    assert list(discourse(starter, None)) == ["Tutoring strategy"]
-    assert discourse([room([say("student", "hello")])], None) == {}
+def test_sections_appear_only_for_labels_that_the_rooms_have(starter, tmp_path):
+    def sections(rooms):
+        page = tutorium.report(iter(rooms), tmp_path / "report.html", overwrite=True).read_text(
+            encoding="utf-8"
+        )
+        return [
+            name for name in ("talk-moves", "dialogue-acts", "tutoring-strategy") if f'id="{name}"' in page
+        ]
+
+    assert sections(starter) == ["tutoring-strategy"]
+    assert sections([room([say("student", "hello")])]) == []

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterator, Sequence
 
-from tutorium.datasets.rooms import Rooms
 from tutorium.discourse.comparison import ACT_LABELS, MOVE_LABELS, Tally, distributions
 from tutorium.discourse.labels import makers
 from tutorium.discourse.strategy.diagram import draw_strategy
@@ -11,22 +10,26 @@ from tutorium.discourse.strategy.study import fit_strategy
 from tutorium.errors import TutoriumError
 from tutorium.web.report.blocks import Block, Chart, Note
 from tutorium.web.report.charts import bars
+from tutorium.web.report.subject import Subject
 
 STATES = 5  # few enough to read; `strategy fit` chooses by validation instead
 
 
-def discourse(rooms: Rooms, human: Rooms | None) -> dict[str, list[Block]]:
-    """The sections that have something to show, by name."""
-    tallies = {"these rooms": Tally.of(rooms)} | ({"human rooms": Tally.of(human)} if human else {})
-    sections = {
-        "Talk moves": _shares(MOVE_LABELS, tallies, "talk moves"),
-        "Dialogue acts": _shares(ACT_LABELS, tallies, "dialogue acts"),
-        "Tutoring strategy": (block for name, tally in tallies.items() for block in _strategy(name, tally)),
-    }
-    return {name: blocks for name, section in sections.items() if (blocks := list(section))}
+def talk_moves(subject: Subject) -> Iterator[Block]:
+    return _shares(MOVE_LABELS, subject, "talk moves")
 
 
-def _shares(labels: Sequence[str], tallies: dict[str, Tally], what: str) -> Iterator[Block]:
+def dialogue_acts(subject: Subject) -> Iterator[Block]:
+    return _shares(ACT_LABELS, subject, "dialogue acts")
+
+
+def strategy(subject: Subject) -> Iterator[Block]:
+    for name, corpus in subject.corpora.items():
+        yield from _strategy(name, corpus.talk)
+
+
+def _shares(labels: Sequence[str], subject: Subject, what: str) -> Iterator[Block]:
+    tallies = {name: corpus.talk for name, corpus in subject.corpora.items()}
     for found in distributions(labels, *tallies.values()):
         caption = " ".join(
             f"Labels of {name}: {by}." for name, by in zip(tallies, found.makers, strict=False)

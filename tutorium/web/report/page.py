@@ -32,6 +32,9 @@ SECTIONS: dict[str, Callable[[Subject], Iterable[Block]]] = {
     "Participation": corpus_sections.participation,
     "Metacognition": corpus_sections.metacognition,
     "Realism": corpus_sections.realism,
+    "Talk moves": discourse_sections.talk_moves,
+    "Dialogue acts": discourse_sections.dialogue_acts,
+    "Tutoring strategy": discourse_sections.strategy,
     "Sample rooms": corpus_sections.sample_rooms,
 }
 SCRIPTS = ("static/dom.js", "static/codebook.js", "static/chat.js", "report/report.js")
@@ -60,7 +63,6 @@ def report(
         codebook=codebook,
     )
     sections = {name: blocks for name, section in SECTIONS.items() if (blocks := list(section(subject)))}
-    sections |= discourse_sections.discourse(rooms, human)
     # The viewer's modules draw the sample rooms too. Joined in order, they need no imports.
     script = re.sub(r"^import [^;]+;\n", "", "\n".join(map(_asset, SCRIPTS)), flags=re.MULTILINE)
     plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")

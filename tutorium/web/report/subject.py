@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from tutorium.codebook import Codebook
 from tutorium.datasets.rooms import Rooms, read_rooms
+from tutorium.discourse.comparison import Tally
 from tutorium.errors import TutoriumError, explain
 from tutorium.evaluation import analyses
 from tutorium.evaluation.realism import evenness
@@ -36,6 +37,7 @@ class Corpus:
         self.words: Counter[int] = Counter()
         self.across_feedback: Counter[tuple[str, str]] = Counter()
         self.without_feedback: Counter[tuple[str, str]] = Counter()
+        self.talk = Tally()
         self.credits: set[str] = set()
         self.samples: list[Room] = []
         self.stats = stats(self._passing(rooms), codebook=codebook)
@@ -65,6 +67,7 @@ class Corpus:
             self.evenness[round(100 * even)] += 1
         if room.origin.credit:
             self.credits.add("; ".join(filter(None, [room.origin.credit, room.origin.licence])))
+        self.talk.add(room)
         self.stage_steps.update(analyses.stage_steps(room))
         self.gaps.update(analyses.intervention_gaps(room))
         self.per_student.update(analyses.messages_per_student(room).values())
