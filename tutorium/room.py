@@ -68,6 +68,9 @@ class Judgment(Record):
     feedback: str | None = None  # what the tutor would say
     withheld: str | None = None  # why a needed intervention was not delivered
     by: str | None = None  # "model:NAME" or "person:NAME"; without it, origin.labels holds
+    confirmed_by: list[str] = []  # the reviewers who accepted it as it is
+    trigger_by: str | None = None  # a reviewer who added just this
+    feedback_by: str | None = None
     probabilities: Probabilities | None = None
     reasons: dict[str, str] = {}  # by step, from the stepwise protocol
     alternatives: list[Alternative] = []

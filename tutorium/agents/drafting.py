@@ -25,7 +25,7 @@ async def draft(
     attempts: int,
     fault_of: Callable[[str], str | None] = only_empty,
 ) -> Draft:
-    rejected = []
+    rejected: list[str] = []
     for _ in range(attempts):
         written = await model.write(chat, sampling, stream)
         text = _unquoted(written.text.strip())

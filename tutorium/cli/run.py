@@ -61,6 +61,8 @@ def _show_results(result: "Run") -> None:
 
     tables: dict[str, dict[str, Scores]] = {}  # scores stand side by side if they are on the same rooms
     for step in result.recipe.steps.values():
+        if step.do == "simulate":
+            stdout.print(tutorium.replay(step.out, codebook=step.options.get("codebook")))
         if step.do == "evaluate":
             rooms = repr([step.inputs, step.options.get("limit")])
             tables.setdefault(rooms, {})[step.name] = Scores.model_validate_json(step.out.read_bytes())

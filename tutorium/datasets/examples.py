@@ -1,7 +1,7 @@
 """The supervised examples that a room holds."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, Literal
@@ -27,7 +27,7 @@ class Example:
         return {"prompt": self.chat.messages(), "completion": self.chat.completion()}
 
 
-def examples(room: Room, prompts: Prompts, roles: Collection[Role] = ("tutor",)) -> Iterator[Example]:
+def examples(room: Room, prompts: Prompts, roles: Sequence[Role] = ("tutor",)) -> Iterator[Example]:
     """A field that the room lacks gives no example."""
     check_labels(room, prompts.codebook)
     if "tutor" in roles:

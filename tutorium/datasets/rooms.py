@@ -53,9 +53,11 @@ def rereadable(rooms: Rooms) -> list[StrPath | Room]:
 
 def spread(rooms: Iterable[Room], limit: int | None) -> Iterable[Room]:
     """At most `limit` rooms, at even steps, since the first rooms of a file tend to be alike."""
-    if limit is None or len(rooms := list(rooms)) <= limit:
+    if limit is None:
         return rooms
-    return [rooms[place * len(rooms) // limit] for place in range(limit)]
+    listed = list(rooms)
+    count = min(limit, len(listed))
+    return [listed[place * len(listed) // count] for place in range(count)]
 
 
 def write_rooms(rooms: Iterable[Room], out: StrPath, *, overwrite: bool = False) -> int:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from random import Random
 
-from tutorium.room import Room
+from tutorium.room import Alternative, Judgment, Room
 
 CONTEXT = 2  # student messages after a cut whose labels rested too much on what was cut
 
@@ -43,6 +43,8 @@ def _renamed(room: Room, names: Sequence[str], random: Random) -> Room:
         student.name = new.get(student.name, student.name)
     for message in copy.messages:
         message.speaker, message.text = new.get(message.speaker, message.speaker), swap(message.text)
-        for said in [message.judgment, *message.judgment.alternatives] if message.judgment else []:
-            said.why, said.feedback = said.why and swap(said.why), said.feedback and swap(said.feedback)
+        if judgment := message.judgment:
+            advice: list[Judgment | Alternative] = [judgment, *judgment.alternatives]
+            for said in advice:
+                said.why, said.feedback = said.why and swap(said.why), said.feedback and swap(said.feedback)
     return copy

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
@@ -39,7 +40,7 @@ def blocks(tree: PrefixTree, start: int, stop: int, dtype: torch.dtype, device: 
         keys: slice | Tensor = slice(visible.shape[1])
         seen = visible.any(0)
         if len(visible) > size // 4 and seen.mean() < 0.8:  # enough is saved to pay for a copy
-            visible, keys = visible[:, seen], torch.from_numpy(seen.nonzero()[0]).to(device)
+            visible, keys = visible[:, seen], torch.from_numpy(np.flatnonzero(seen)).to(device)
         bias = torch.where(torch.from_numpy(visible).to(device), 0, -torch.inf).to(dtype)
         made.append(Block(len(visible), keys, bias))
     return made

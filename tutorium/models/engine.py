@@ -75,7 +75,8 @@ class Engine:
         """A reader at the start of the stream's cache, made ready for a prompt of `ids`."""
         while stream not in self.caches and self.waiting() and not self._evict():
             await self._stepped.wait()
-        cache = self.caches[stream] = self.caches.pop(stream, None) or Cache(self.network)
+        cache = self.caches.pop(stream) if stream in self.caches else Cache(self.network)
+        self.caches[stream] = cache
         cache.readers += 1
         try:
             async with cache.seeding:

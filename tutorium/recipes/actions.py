@@ -15,6 +15,8 @@ from tutorium.errors import TutoriumError, suggest
 from tutorium.files import new_file
 from tutorium.models.folder import Role
 
+ROOMS, SCORES, COMPARISON = ".jsonl", ".scores.json", ".comparison.json"
+
 
 class PauseForReview(Exception):
     """The run waits for people. The message tells them what to do."""
@@ -33,7 +35,7 @@ class Action:
     def check(self, options: dict[str, Any]) -> None:
         defined = resolve_name(f"tutorium.{self.settings}")
         options = {name: value for name, value in options.items() if name not in self.others}
-        if inspect.isclass(defined):
+        if hasattr(defined, "of"):
             defined.of(**options)
             return
         parameters = inspect.signature(defined).parameters.values()
@@ -58,6 +60,10 @@ def _evaluate(rooms: list[str], out: Path, overwrite: bool, **options: Any) -> N
     _save(tutorium.evaluate(rooms, **options), out, overwrite)
 
 
+def _compare(rooms: list[str], out: Path, /, **options: Any) -> None:
+    _save(tutorium.compare(out, **options), out.with_suffix(COMPARISON), overwrite=True)
+
+
 def _review(rooms: list[str], out: Path, overwrite: bool, **options: Any) -> None:
     if len(rooms) > 1:
         raise TutoriumError("A review takes one room file. Join several with a filter step first.")
@@ -71,7 +77,7 @@ def _save(result: BaseModel, out: Path, overwrite: bool) -> None:
         draft.write_text(result.model_dump_json(indent=1), encoding="utf-8")
 
 
-ROOMS, SCORES = ".jsonl", ".scores.json"
+BOTH: tuple[Role, ...] = ("tutor", "student")
 ACTIONS = {
     "import": Action(_public("import_rooms"), ROOMS, "datasets.importers.job:ImportSettings", ("labels",)),
     "split": Action(_public("split"), "", "datasets.splits:split"),
@@ -85,12 +91,18 @@ ACTIONS = {
         ROOMS,
         "simulation.settings:SimulateSettings",
         reads=False,
-        roles=("tutor", "student"),
+        roles=BOTH,
         grows=True,
     ),
     "train": Action(_public("train"), "", "training.settings:TrainSettings"),
     "evaluate": Action(
         _evaluate, SCORES, "evaluation.settings:EvaluateSettings", ("predictions",), roles=("tutor",)
+    ),
+    "compare": Action(
+        _compare, ROOMS, "evaluation.comparison_settings:CompareSettings", reads=False, roles=BOTH, grows=True
+    ),
+    "pairs": Action(
+        _public("pairs"), ROOMS, "evaluation.comparison_settings:PairsSettings", roles=BOTH, grows=True
     ),
     "export": Action(_export, ROOMS, "datasets.exports:ExportSettings", ("as",)),
 }

@@ -18,7 +18,7 @@ PARTS = ("train", "validation", "test")
 # The settings that name a file, and those that name a folder or a model on the hub.
 FILES = {"from", "labels", "topics", "personas", "prompts", "codebook", "validation_rooms", "predictions"}
 FILES |= {"reviews", "human", "config"}
-MODELS = {"model", "tutor_model", "student_model", "base"}
+MODELS = {"model", "tutor_model", "student_model", "base", "judge", "arms", "ranker"}
 
 
 class Serve(Settings):

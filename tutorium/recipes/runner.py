@@ -116,13 +116,8 @@ def _report(plan: Recipe) -> Path | None:
     """On the rooms that the run made or labelled or, if there are none, the last that it touched."""
     options: dict[str, Any] = dict(plan.report)
     steps = [step for step in plan.steps.values() if step.do != "export"]
-    made = [step.out for step in steps if step.action.grows]
-    touched = [
-        [step.out] if step.out.suffix == ROOMS else step.inputs
-        for step in plan.steps.values()
-        if step in steps
-    ]
-    rooms = options.pop("from", None) or made[-1:] or (touched[-1] if touched else None)
-    return rooms and tutorium.report(
-        rooms, plan.folder / "report.html", run=plan.folder, overwrite=True, **options
-    )
+    made = [[step.out] for step in steps if step.do in ("simulate", "annotate")]
+    touched = [[step.out] if step.out.suffix == ROOMS else step.inputs for step in steps]
+    rooms = options.pop("from", None) or next(reversed(made or touched), None)
+    out = plan.folder / "report.html"
+    return tutorium.report(rooms, out, run=plan.folder, overwrite=True, **options) if rooms else None

@@ -38,9 +38,8 @@ def estimate(*, config: StrPath | None = None, **options: Any) -> Estimate:
     settings = SimulateSettings.of(config, **options)
     with TemporaryDirectory() as scratch:
         out = Path(scratch, "sample.jsonl")
-        sample = simulate(
-            out, config=config, **options | {"rooms": min(settings.rooms, settings.concurrency or SAMPLE)}
-        )
+        options["rooms"] = min(settings.rooms, settings.concurrency or SAMPLE)
+        sample = simulate(out, config=config, **options)
         size = out.stat().st_size
     if not sample.rooms:
         raise TutoriumError(f"Every room of the sample failed: {next(iter(sample.failed.values()))}.")

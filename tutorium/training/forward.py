@@ -18,14 +18,18 @@ IGNORED = -100
 
 
 @contextmanager
-def rows_as_tree(network: Any) -> Iterator[None]:
-    """Enter after making the trainer, which installs the forward pass that this one stands in for."""
+def rows_as_tree(network: Any, detailed: bool) -> Iterator[None]:
+    """Enter after making the trainer, which installs the forward pass that this one stands in for.
+
+    `detailed` adds the figures that DPO uses beside log-probabilities, each a pass over the vocabulary.
+    """
     stock = network.forward
 
     def forward(input_ids: Tensor, fused_lm_head: bool = False, **inputs: Any) -> Any:
         if not fused_lm_head:
             return stock(input_ids=input_ids, **inputs)
-        return _tree_pass(stock, network.dtype, input_ids, inputs["attention_mask"], inputs["labels"])
+        rows = input_ids, inputs["attention_mask"], inputs["labels"]
+        return _tree_pass(stock, network.dtype, *rows, detailed and not _is_reference(network))
 
     network.forward = forward
     try:
@@ -34,8 +38,12 @@ def rows_as_tree(network: Any) -> Iterator[None]:
         network.forward = stock
 
 
+def _is_reference(network: Any) -> bool:
+    return network.training and not torch.is_grad_enabled()
+
+
 def _tree_pass(
-    stock: Any, dtype: torch.dtype, input_ids: Tensor, attention_mask: Tensor, labels: Tensor
+    stock: Any, dtype: torch.dtype, input_ids: Tensor, attention_mask: Tensor, labels: Tensor, detailed: bool
 ) -> FusedCausalLMOutput:
     device, tree = input_ids.device, PrefixTree()
     trained = labels[:, 1:] != IGNORED  # [rows, length - 1]
@@ -60,17 +68,14 @@ def _tree_pass(
     def in_rows(per_target: Tensor) -> Tensor:
         return per_target.new_zeros(trained.shape).masked_scatter(trained, per_target)
 
-    with torch.no_grad():
-        shares = log_probs.exp()
-        per_node = {
-            "entropy": -torch.linalg.vecdot(shares, log_probs),
-            "log_sum_sq_probs": 2 * torch.linalg.vector_norm(shares, dim=-1).log(),
-            "mean_logits": logits.mean(-1).float(),
-        }
-        is_top1 = log_probs[node_of_target, targets] == log_probs.amax(-1)[node_of_target]
+    figures = {"log_probs": log_probs[node_of_target, targets]}
+    if detailed:
+        with torch.no_grad():
+            shares = log_probs.exp()
+            figures["entropy"] = -torch.linalg.vecdot(shares, log_probs)[node_of_target]
+            figures["log_sum_sq_probs"] = 2 * torch.linalg.vector_norm(shares, dim=-1).log()[node_of_target]
+            figures["mean_logits"] = logits.mean(-1).float()[node_of_target]
+            figures["is_top1"] = figures["log_probs"] == log_probs.amax(-1)[node_of_target]
     return FusedCausalLMOutput(
-        log_probs=in_rows(log_probs[node_of_target, targets]),
-        is_top1=in_rows(is_top1),
-        label_mask=trained,
-        **{name: in_rows(figure[node_of_target]) for name, figure in per_node.items()},
+        label_mask=trained, **{name: in_rows(figure) for name, figure in figures.items()}
     )

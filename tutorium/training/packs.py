@@ -37,7 +37,8 @@ class Pack:
 
     @classmethod
     def of(cls, items: Sequence[Item]) -> "Pack":
-        stored, before = [], []
+        stored = []
+        before: list[int] = []
         for row in (row for item in items for row in item):
             shared = shared_length(before, row.ids)
             stored.append((shared, np.array(row.ids[shared:], dtype=np.int32), row.start, row.weight))

@@ -26,7 +26,7 @@ from tutorium.training.settings import TrainSettings
 from tutorium.training.trainers import PackedDPO, PackedSFT
 from tutorium.training.validation import validate
 
-TRAINERS = {"sft": PackedSFT, "dpo": PackedDPO}
+TRAINERS: dict[str, Any] = {"sft": PackedSFT, "dpo": PackedDPO}
 ITEMS = {"sft": "examples", "dpo": "pairs"}
 
 

@@ -56,7 +56,7 @@ class OnPacks:
         network = self.model.get_base_model()
         with ExitStack() as stack:
             if network.config._attn_implementation == TREE_ATTENTION:
-                stack.enter_context(rows_as_tree(network))
+                stack.enter_context(rows_as_tree(network, detailed=isinstance(self, DPOTrainer)))
             # Under autocast, PEFT would copy every input to fp32 only for torch to copy it back.
             stack.enter_context(disable_input_dtype_casting(self.model, active=self.args.bf16))
             yield
