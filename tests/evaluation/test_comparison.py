@@ -157,6 +157,14 @@ def test_the_command_takes_a_function_by_name(cli, tmp_path, monkeypatch, arm, c
         assert status == 0 and "Difference from silent" in out and "Too few rooms to tell" in out
 
 
+def test_a_folder_called_tutor_is_not_passed_over_for_the_default_model(out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tutor").mkdir()
+    (tmp_path / "tutor" / "tutorium.json").touch()
+    with pytest.raises(TutoriumError, match=r"write \./tutor"):
+        compare(out, arms=["silent", "tutor"])
+
+
 def test_the_report_shows_a_saved_comparison(out, tmp_path):
     comparison = compare(out, model="keen", rooms=2, turns=5)
     (tmp_path / "trial.comparison.json").write_text(comparison.model_dump_json())

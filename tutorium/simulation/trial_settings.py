@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from tutorium.models.folder import MANIFEST
 from tutorium.simulation.settings import SimulateSettings
 
 # The settings that say who is in a room at its start, which a room that exists has settled.
@@ -43,6 +45,12 @@ class TrialSettings(JudgedSettings):
     def _one_or_many_arms(cls, arms: Any) -> Any:
         listed = arms if isinstance(arms, list | tuple) else [arms]
         return [str(arm) if isinstance(arm, os.PathLike) else arm for arm in listed]
+
+    @model_validator(mode="after")
+    def _tutor_is_unambiguous(self) -> Self:
+        if "tutor" in self.arms and not (self.tutor_model or self.model) and Path("tutor", MANIFEST).exists():
+            raise ValueError("the arm 'tutor' means the default model. For the folder, write ./tutor.")
+        return self
 
     def shaping(self) -> dict[str, Any]:
         """Each room records its own arm, so that a later run can add arms or samples to the same file."""
