@@ -46,7 +46,10 @@ def require_label(rooms: Sequence[Room], name: str, role: str = "all") -> None:
 
 def maker_of(room: Room, name: str) -> str:
     """Who made a label: the model recorded for it, or else whoever the room's source credits."""
-    return room.origin.details.get(MAKERS, {}).get(name) or room.origin.labels or "unknown"
+    origin = room.origin
+    # `origin.labels` speaks of the judgments, which a model may have added to a corpus that people labelled.
+    given = origin.labels if name in JUDGED else origin.credit
+    return origin.details.get(MAKERS, {}).get(name) or given or origin.source
 
 
 def makers(rooms: Iterable[Room], name: str) -> list[str]:

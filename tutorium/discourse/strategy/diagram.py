@@ -93,7 +93,7 @@ def _top(names: list[str], chances: np.ndarray, least: float) -> dict[str, float
 
 def _box(svg: Element, state: State, top: int) -> None:
     _add(svg, "rect", x=SIDE, y=top, width=BOX, height=ROW, rx=8, fill=PAPER, stroke="#94a3b8")
-    onward = ", ".join(f"{name} {chance:.0%}" for name, chance in state.onward.items())
+    onward = ", ".join(f"{name} ({chance:.0%})" for name, chance in state.onward.items())
     _write(svg, SIDE + 12, top + 22, f"{state.name} ({state.share:.0%})", font_weight="bold")
     _write(svg, SIDE + BOX - 12, top + 22, onward and f"then {onward}", fill=ARROW, text_anchor="end")
     for at, (seen, chance) in enumerate(state.observations.items()):
