@@ -67,7 +67,7 @@ def test_sft_and_sharegpt_hold_the_examples_of_training(tmp_path, starter):
     prompts = Prompts(codebook_in_prompt=False)
     made = [each for room in starter for each in examples(room, prompts, ["tutor", "student"])]
     for form in ("sft", "sharegpt"):
-        assert export(starter, form, tmp_path / form, roles=["tutor", "student"]).rows == len(made)
+        assert export(starter, form, tmp_path / form, role=["tutor", "student"]).rows == len(made)
     assert lines(tmp_path / "sft") == [each.row() for each in made]
     for row, each in zip(lines(tmp_path / "sharegpt"), made, strict=True):
         turns = [{"from": "human", "value": each.chat.user}, {"from": "gpt", "value": each.chat.answer}]

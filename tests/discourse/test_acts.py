@@ -109,7 +109,7 @@ def test_evaluate_maps_each_method_to_its_accuracy(cli, tmp_path, encoder):
 
 def test_embeddings_group_what_is_said_alike(encoder):
     scores = tutorium.evaluate_acts(
-        lessons(3), "talk_move", methods=["embeddings"], encoder=encoder, clusters=5
+        lessons(3), "talk_move", method=["embeddings"], encoder=encoder, clusters=5
     )
     assert scores["embeddings"]["accuracy"] == 100
 
@@ -119,7 +119,7 @@ def test_a_held_out_rooms_labels_name_no_cluster():
     for chat in rooms:
         for message in chat.messages:
             message.labels["act"] = chat.id
-    assert tutorium.evaluate_acts(rooms, "act", methods=["mrf"])["mrf"]["accuracy"] == 0
+    assert tutorium.evaluate_acts(rooms, "act", method="mrf")["mrf"]["accuracy"] == 0
 
 
 def test_a_fork_is_held_out_with_its_parent():

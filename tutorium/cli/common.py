@@ -18,9 +18,7 @@ RoomsOut = Annotated[Path, typer.Option("--out", help="The room file to write.")
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is at --out.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags win over it.")]
-ModelName = Annotated[
-    str | None, typer.Option("--model", help="A Hugging Face name, a model folder or a trained folder.")
-]
+CodebookFile = Annotated[Path | None, typer.Option(help="The codebook of the rooms, if it is your own.")]
 Servers = Annotated[
     list[str] | None,
     typer.Option("--server", help="The URL of a vLLM or OpenAI-compatible server. Repeat for replicas."),

@@ -1,11 +1,13 @@
 """`split`, `filter` and `stats`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tutorium.cli.common import Json, Overwrite, RoomFiles, RoomsOut, flag, print_json, stdout
+import tutorium
+from tutorium.cli.common import CodebookFile, Json, Overwrite, RoomFiles, RoomsOut, print_json, stdout
+from tutorium.cli.options import with_flags
 from tutorium.datasets.conditions import Conditions
 from tutorium.progress import note
 
@@ -23,9 +25,7 @@ def split(
     json: Json = False,
 ) -> None:
     """Split rooms into training, validation and test files, keeping related rooms together."""
-    from tutorium.datasets import splits
-
-    result = splits.split(rooms, out, validation=validation, test=test, seed=seed, overwrite=overwrite)
+    result = tutorium.split(rooms, out, validation=validation, test=test, seed=seed, overwrite=overwrite)
     if json:
         return print_json(result)
     for part, path in result.files.items():
@@ -36,28 +36,16 @@ def split(
 
 
 @app.command("filter")
+@with_flags(Conditions)
 def filter_(
     rooms: RoomFiles,
     out: RoomsOut,
-    ended: Annotated[list[str] | None, flag(Conditions, "ended")] = None,
-    source: Annotated[list[str] | None, flag(Conditions, "source")] = None,
-    min_turns: Annotated[int | None, flag(Conditions, "min_turns")] = None,
-    max_turns: Annotated[int | None, flag(Conditions, "max_turns")] = None,
-    labelled: Annotated[bool | None, flag(Conditions, "labelled", "--labelled/--unlabelled")] = None,
-    labelled_by: Annotated[list[str] | None, flag(Conditions, "labelled_by")] = None,
-    stage: Annotated[list[str] | None, flag(Conditions, "stage")] = None,
-    issue: Annotated[list[str] | None, flag(Conditions, "issue")] = None,
-    limit: Annotated[int | None, flag(Conditions, "limit")] = None,
-    keep_duplicates: Annotated[bool, flag(Conditions, "keep_duplicates", "--keep-duplicates")] = False,
-    similarity: Annotated[float | None, flag(Conditions, "similarity")] = None,
     overwrite: Overwrite = False,
     json: Json = False,
+    **conditions: Any,
 ) -> None:
     """Keep rooms by ending, length, labels or source, and drop near-duplicates."""
-    conditions = {name: value for name, value in locals().items() if name in Conditions.model_fields}
-    from tutorium.datasets.filters import filter_rooms
-
-    result = filter_rooms(rooms, out, overwrite=overwrite, **conditions)
+    result = tutorium.filter_rooms(rooms, out, overwrite=overwrite, **conditions)
     if json:
         return print_json(result)
     print(f"{out}: kept {result.kept:,} of {result.kept + sum(result.dropped.values()):,} rooms")
@@ -69,16 +57,14 @@ def filter_(
 def stats(
     rooms: RoomFiles,
     each: Annotated[bool, typer.Option("--each", help="Count each file apart, side by side.")] = False,
-    codebook: Annotated[Path | None, typer.Option(help="The codebook of the judgments.")] = None,
+    codebook: CodebookFile = None,
     json: Json = False,
 ) -> None:
     """Count rooms, stages and issues, and measure how believable the students are."""
-    from tutorium.evaluation import stats as counting
     from tutorium.evaluation.stats_tables import stats_tables
-    from tutorium.prompts.prompts import read_codebook
 
     corpora = {name: [name] for name in rooms} if each else {"": rooms}
-    found = {name: counting.stats(files, codebook=read_codebook(codebook)) for name, files in corpora.items()}
+    found = {name: tutorium.stats(files, codebook=codebook) for name, files in corpora.items()}
     if json:
         return print_json(found if each else found[""])
     stdout.print(stats_tables(found))

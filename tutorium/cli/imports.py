@@ -1,11 +1,12 @@
 """`tutorium import`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tutorium.cli.common import Json, Overwrite, RoomsOut, flag, print_json
+import tutorium
+from tutorium.cli.common import Json, Overwrite, RoomsOut, print_json
+from tutorium.cli.options import with_flags
 from tutorium.datasets.importers.job import ImportSettings
 from tutorium.progress import note
 
@@ -13,6 +14,7 @@ app = typer.Typer()
 
 
 @app.command("import")
+@with_flags(ImportSettings)
 def import_(
     sources: Annotated[
         list[str],
@@ -25,43 +27,12 @@ def import_(
             help="Judgments to join, or starter:delidata-train or -test. Only their rooms are written."
         ),
     ] = None,
-    speaker_column: Annotated[str | None, flag(ImportSettings, "speaker_column")] = None,
-    text_column: Annotated[str | None, flag(ImportSettings, "text_column")] = None,
-    room_column: Annotated[str | None, flag(ImportSettings, "room_column")] = None,
-    role_column: Annotated[str | None, flag(ImportSettings, "role_column")] = None,
-    time_column: Annotated[str | None, flag(ImportSettings, "time_column")] = None,
-    label_columns: Annotated[
-        list[str] | None, flag(ImportSettings, "label_columns", "--label-column")
-    ] = None,
-    tutors: Annotated[list[str] | None, flag(ImportSettings, "tutors", "--tutor")] = None,
-    topic: Annotated[str | None, flag(ImportSettings, "topic")] = None,
-    labeller: Annotated[str | None, flag(ImportSettings, "labeller")] = None,
-    pseudonymize: Annotated[bool, flag(ImportSettings, "pseudonymize", "--pseudonymize")] = False,
-    codebook: Annotated[Path | None, typer.Option(help="The codebook of the judgments.")] = None,
     overwrite: Overwrite = False,
     json: Json = False,
+    **options: Any,
 ) -> None:
     """Make rooms of real discussions, telling each file's format from its content."""
-    from tutorium.datasets.importers.sources import import_rooms
-    from tutorium.prompts.prompts import read_codebook
-
-    summary = import_rooms(
-        sources,
-        out,
-        labels=labels,
-        codebook=read_codebook(codebook),
-        overwrite=overwrite,
-        speaker_column=speaker_column,
-        text_column=text_column,
-        room_column=room_column,
-        role_column=role_column,
-        time_column=time_column,
-        label_columns=label_columns,
-        tutors=tutors,
-        topic=topic,
-        labeller=labeller,
-        pseudonymize=pseudonymize,
-    )
+    summary = tutorium.import_rooms(sources, out, labels=labels, overwrite=overwrite, **options)
     if json:
         print_json(vars(summary))
     else:

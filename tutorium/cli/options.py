@@ -15,7 +15,9 @@ from tutorium.models.loading import ModelSettings
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def with_flags(settings: type[BaseModel], *, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def with_flags(
+    settings: type[BaseModel], *, only: tuple[str, ...] = (), without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """Declare the flags that a command takes through its `**options`. One that isn't given is None."""
 
     def declare(command: Command) -> Command:
@@ -25,7 +27,9 @@ def with_flags(settings: type[BaseModel], *, without: tuple[str, ...] = ()) -> C
             for parameter in signature.parameters.values()
             if parameter.kind != parameter.VAR_KEYWORD
         ]
-        fields = {name: field for name, field in settings.model_fields.items() if name not in without}
+        fields = {
+            name: settings.model_fields[name] for name in only or settings.model_fields if name not in without
+        }
         # The command's own settings come before those that it inherits.
         order = [
             name for owner in settings.__mro__ for name in inspect.get_annotations(owner) if name in fields
@@ -52,9 +56,10 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     elif type(None) in get_args(kind):
         kind = get_args(kind)[0]
     spelling = name.replace("_", "-")
-    spelling = f"--{spelling}/--no-{spelling}" if default is True else f"--{spelling}"
+    if kind is bool and default is not False:  # on by default, or else neither on nor off
+        spelling += f"/--{'no-' if default else 'un'}{spelling}"
     shown = str(default) if default not in (None, "") and not isinstance(default, bool) else False
-    option = typer.Option(spelling, show_default=shown, **options)
+    option = typer.Option(f"--{spelling}", show_default=shown, **options)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )
@@ -67,15 +72,12 @@ def _table(entries: list[str] | None) -> Any:
         name, equals, value = entry.partition("=")
         if not equals:
             raise TutoriumError(f"'{entry}' has no value. Write NAME=VALUE.")
-        try:
-            table.append(
-                (
-                    name,
-                    tomllib.loads(f"value = {value.lower() if value in ('True', 'False') else value}")[
-                        "value"
-                    ],
-                )
-            )
-        except tomllib.TOMLDecodeError:
-            table.append((name, value))
+        table.append((name, _value(value)))
     return table or None
+
+
+def _value(typed: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {typed.lower() if typed in ('True', 'False') else typed}")["value"]
+    except tomllib.TOMLDecodeError:
+        return typed

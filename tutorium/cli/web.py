@@ -4,20 +4,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
-from rich.table import Table
 
 import tutorium
-from tutorium.cli.common import Json, Overwrite, RoomFile, RoomFiles, print_json, stdout
+from tutorium.cli.common import CodebookFile, Json, Overwrite, RoomFile, RoomFiles, print_json, stdout
 from tutorium.progress import note
 
 if TYPE_CHECKING:
-    from tutorium.codebook import Codebook
     from tutorium.evaluation.agreement import Agreement
 
 app = typer.Typer()
-
-CodebookFile = Annotated[Path | None, typer.Option(help="The codebook of the rooms, if it is your own.")]
 
 
 @app.command()
@@ -31,7 +26,7 @@ def view(
     codebook: CodebookFile = None,
 ) -> None:
     """Read, replay, compare and review rooms in the browser."""
-    tutorium.view(rooms, port=port, browser=browser, reviews=reviews, codebook=_codebook(codebook))
+    tutorium.view(rooms, port=port, browser=browser, reviews=reviews, codebook=codebook)
 
 
 @app.command()
@@ -47,9 +42,7 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file about a corpus or a run, which works offline."""
-    tutorium.report(
-        rooms, out, human=human, run=run, title=title, codebook=_codebook(codebook), overwrite=overwrite
-    )
+    tutorium.report(rooms, out, human=human, run=run, title=title, codebook=codebook, overwrite=overwrite)
     note(f"Wrote {out}")
 
 
@@ -73,15 +66,9 @@ def agreement(
         note(f"Wrote {out}")
 
 
-def _codebook(path: Path | None) -> "Codebook | None":
-    if path is None:
-        return None
-    from tutorium.prompts.prompts import read_codebook
-
-    return read_codebook(path)
-
-
 def _print_agreement(result: "Agreement") -> None:
+    from tutorium.evaluation.tables import ABSENT, table
+
     reviewers = ", ".join(f"{name} ({count})" for name, count in result.reviewers.items())
     stdout.print(
         f"Messages reviewed: {result.reviewed}, by {reviewers}. Judgments in all: {result.judgments}."
@@ -89,19 +76,16 @@ def _print_agreement(result: "Agreement") -> None:
     stdout.print("Outcome: " + ", ".join(f"{count} {name}" for name, count in result.outcomes.items()) + ".")
     if result.stale:
         stdout.print(f"Decisions left out because their rooms have changed or gone: {result.stale}.")
-    valid = Table("valid ratio of", "judgments", "valid", "95% interval", box=box.SIMPLE_HEAD)
-    for row in result.valid:
-        valid.add_row(row.of, str(row.judgments), f"{row.ratio:.1%}", f"{row.low:.1%} to {row.high:.1%}")
-    kappas = Table("κ", "between", "messages", "stage", "issue", "intervene", "valid", box=box.SIMPLE_HEAD)
+    if valid := [
+        (row.of, row.judgments, f"{row.ratio:.1%}", f"{row.low:.1%} to {row.high:.1%}")
+        for row in result.valid
+    ]:
+        stdout.print(table("", ("valid ratio of", "judgments", "valid", "95% interval"), valid))
+    kappas = []
     for each in result.kappas:
         names = each.reviewers if len(each.reviewers) > 1 else [*each.reviewers, "the corpus"]
         figures = (each.stage, each.issue, each.intervene, each.valid)
-        kappas.add_row(
-            each.kind.title() + (", blind" if each.blind else ""),
-            ", ".join(names),
-            str(each.messages),
-            *("–" if figure is None else f"{figure:.2f}" for figure in figures),
-        )
-    for table in (valid, kappas):
-        if table.rows:
-            stdout.print(table)
+        cells = [ABSENT if figure is None else f"{figure:.2f}" for figure in figures]
+        kappas.append((each.kind.title() + ", blind" * each.blind, ", ".join(names), each.messages, *cells))
+    if kappas:
+        stdout.print(table("", ("κ", "between", "messages", "stage", "issue", "intervene", "valid"), kappas))

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_core import to_json
 
 from tutorium.datasets.card import Card, card_path
@@ -38,20 +38,25 @@ ABOUT = {
 }
 # The settings that shape the rows of each form for training.
 SHAPED_BY = {
-    "sft": ("roles", "window", "codebook_in_prompt"),
-    "sharegpt": ("roles", "window", "codebook_in_prompt"),
-    "dpo": ("pairing", "seed", "window", "codebook_in_prompt"),
+    "sft": ("role", "window", "codebook_in_prompt"),
+    "sharegpt": ("role", "window", "codebook_in_prompt"),
+    "dpo": ("pairs", "seed", "window", "codebook_in_prompt"),
 }
 
 
 class ExportSettings(Settings):
-    roles: tuple[Role, ...] = Field(("tutor",), description="Whose examples: tutor or student. Repeatable.")
-    pairing: Pairing = Field("hard", description="Which answers dpo rejects: hard or random.")
+    role: tuple[Role, ...] = Field(("tutor",), min_length=1, description="tutor or student. Repeat for both.")
+    pairs: Pairing = Field("hard", description="Which answers dpo rejects.")
     seed: int = Field(0, description="The seed of the rejected answers.")
     window: int = Field(DEFAULT_WINDOW, ge=256, description="The most tokens of a row, by estimate.")
     codebook_in_prompt: bool = Field(False, description="Put the codebook in each of the tutor's prompts.")
-    codebook: Path | None = Field(None, description="A codebook file, in place of the default.")
-    templates: Path | None = Field(None, description="A folder of templates that replace the shipped ones.")
+    codebook: Path | None = Field(None, description="A codebook file that replaces the shipped one.")
+    prompts: Path | None = Field(None, description="A folder of templates that replace the shipped ones.")
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _one_or_many(cls, roles: Any) -> Any:
+        return [roles] if isinstance(roles, str) else roles
 
 
 @dataclass
@@ -74,7 +79,7 @@ def export(
     if as_ not in get_args(Form):
         raise TutoriumError(f"There is no export '{as_}'. {suggest(as_, get_args(Form))}")
     chosen = ExportSettings.of(**settings)
-    codebook, templates = read_codebook(chosen.codebook), read_templates(chosen.templates)
+    codebook, templates = read_codebook(chosen.codebook), read_templates(chosen.prompts)
     summary, card = ExportSummary(Path(out), card_path(Path(out))), Card()
     with new_file(out, overwrite) as draft, new_file(summary.card, overwrite) as card_draft:
         watched = card.watch(_with_progress(read_rooms(rooms)))
@@ -113,9 +118,9 @@ def _training_rows(
     rooms: Iterable[Room], form: str, prompts: Prompts, chosen: ExportSettings, noted: Counter[str]
 ) -> Iterator[dict[str, Any]]:
     for room in rooms:
-        made: Iterable[Example | Pair] = examples(room, prompts, chosen.roles)
+        made: Iterable[Example | Pair] = examples(room, prompts, chosen.role)
         if form == "dpo":
-            made = pairs(room, prompts, chosen.pairing, chosen.seed)
+            made = pairs(room, prompts, chosen.pairs, chosen.seed)
         last = None
         try:
             for each in made:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from tutorium.codebook import Codebook, default_codebook
+from tutorium.codebook import Codebook
 from tutorium.datasets.rooms import Rooms
 from tutorium.evaluation.baselines import never_speaking, position_alone
 from tutorium.evaluation.calibration import Calibration, calibration
@@ -13,6 +13,8 @@ from tutorium.evaluation.f1 import F1, LabelScores, f1_of, label_scores
 from tutorium.evaluation.matching import INTERVENTION, ISSUE, STAGE, Match, match_rooms
 from tutorium.evaluation.overlap import Comparison, Overlap, compare, summarise
 from tutorium.evaluation.timing import Planted, Timing, planted, timing
+from tutorium.files import StrPath
+from tutorium.prompts.prompts import read_codebook
 
 
 class Reference(BaseModel):
@@ -49,12 +51,12 @@ def score(
     reference: Rooms,
     predicted: Rooms,
     *,
-    codebook: Codebook | None = None,
+    codebook: StrPath | Codebook | None = None,
     bertscore: bool = True,
     seed: int = 0,
 ) -> Scores:
     """Score predictions against the reference. Rooms are matched by id, and student messages by order."""
-    codebook = codebook or default_codebook()
+    codebook = read_codebook(codebook)
     matches = sorted(match_rooms(reference, predicted, codebook), key=lambda match: match.room.id)
     feedback = _compare_feedback(matches, bertscore)
     by_source = defaultdict(list)

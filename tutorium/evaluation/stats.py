@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 
 from pydantic import BaseModel
 
-from tutorium.codebook import Codebook, default_codebook
+from tutorium.codebook import Codebook
 from tutorium.datasets.rooms import Rooms, read_rooms
 from tutorium.evaluation.analyses import intervention_gaps, messages_per_student
 from tutorium.evaluation.realism import Realism, RealismTally, Share, Spread
+from tutorium.files import StrPath
 from tutorium.progress import progress
+from tutorium.prompts.prompts import read_codebook
 from tutorium.room import Room
 
 
@@ -44,9 +46,9 @@ class Stats(BaseModel):
     realism: Realism
 
 
-def stats(rooms: Rooms, *, codebook: Codebook | None = None) -> Stats:
+def stats(rooms: Rooms, *, codebook: StrPath | Codebook | None = None) -> Stats:
     """Count a corpus of any size. Labels that the codebook lacks are counted all the same."""
-    codebook = codebook or default_codebook()
+    codebook = read_codebook(codebook)
     counts: dict[str, Counter] = defaultdict(Counter)
     realism = RealismTally(codebook)
     with progress("Counting rooms", None) as advance:

@@ -21,6 +21,7 @@ from tutorium.errors import TutoriumError, explain, suggest
 from tutorium.files import StrPath, existing, read_text
 from tutorium.models.folder import ModelSource, Role
 from tutorium.models.model import Chat
+from tutorium.models.tokens import ChatTokenizer
 from tutorium.prompts.defuse import defuse, student_name
 from tutorium.prompts.window import window_start
 from tutorium.room import TUTOR, Judgment, Message, Room, Student
@@ -56,11 +57,13 @@ def read_templates(folder: StrPath | None = None) -> dict[str, str]:
     return templates
 
 
-def read_codebook(path: StrPath | None) -> Codebook:
-    if path is None:
-        return default_codebook()
+def read_codebook(path: StrPath | Codebook | None) -> Codebook:
+    if path is None or isinstance(path, Codebook):
+        return path or default_codebook()
     try:
-        return Codebook(**(json.loads(read_text(path)) if Path(path).suffix == ".json" else read_toml(path)))
+        if Path(path).suffix == ".json":
+            return Codebook.model_validate_json(read_text(path))
+        return Codebook(**read_toml(path))
     except ValidationError as error:
         raise TutoriumError(f"{path}: {explain(error)}") from None
 
@@ -93,6 +96,14 @@ class Prompts:
     def fitted(self, context: int, count: Callable[[str], int]) -> Self:
         """For a model that reads `context` tokens, and counts them with `count`."""
         return replace(self, window=min(self.window, context), count=count)
+
+    def check_words(self, tokens: ChatTokenizer) -> None:
+        """Refuse a codebook in which two words of one choice start with the same token."""
+        book = self.codebook
+        for entries in (book.stages, book.triggers, book.self_regulation, book.co_regulation):
+            tokens.options(self.answers.verdict, [entry.word for entry in entries])
+        for stage in book.stages:
+            tokens.options(self.answers.verdict, [NONE, *(issue.word for issue in stage.issues)])
 
     # The tutor's stream: no personas, knowledge, cues or answer key. `at` is the message being judged.
 
@@ -194,7 +205,7 @@ class Prompts:
         values |= {"codebook": self.codebook, "codebook_in_prompt": self.codebook_in_prompt}
         try:
             return self._jinja.get_template(f"{template}.jinja").render(values).strip()
-        except TemplateError as error:
+        except (TemplateError, TypeError, ArithmeticError) as error:
             raise TutoriumError(f"{template}.jinja: {error}. Compare it with the shipped template.") from None
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import uvicorn
 
-from tutorium.codebook import Codebook, default_codebook
 from tutorium.datasets.reviews import SUFFIX
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.progress import note
+from tutorium.prompts.prompts import read_codebook
 from tutorium.web.catalogue import Catalogue
 from tutorium.web.server import make_app
 
@@ -28,7 +28,7 @@ def view(
     port: int | None = None,
     browser: bool = True,
     reviews: StrPath | None = None,
-    codebook: Codebook | None = None,
+    codebook: StrPath | None = None,
 ) -> None:
     """Serve pages to read and review room files, until interrupted.
 
@@ -49,13 +49,12 @@ def serving(
     *,
     port: int | None = None,
     reviews: StrPath | None = None,
-    codebook: Codebook | None = None,
+    codebook: StrPath | None = None,
 ) -> Iterator[str]:
     """The viewer's URL, served from a thread for as long as the block runs."""
-    mimetypes.add_type(
-        "text/javascript", ".js"
-    )  # Windows may say text/plain, and browsers then refuse modules
-    app = make_app(_catalogue(rooms), codebook or default_codebook(), Path(reviews) if reviews else None)
+    # Windows may say text/plain, and browsers then refuse modules.
+    mimetypes.add_type("text/javascript", ".js")
+    app = make_app(_catalogue(rooms), read_codebook(codebook), Path(reviews) if reviews else None)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
     with _listen(port) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -14,9 +14,9 @@ def test_rooms_roles_labels_and_other_columns(imported, said):
 
 
 def test_flags_name_other_columns(imported, said):
-    flags = {"speaker_column": "wer", "text_column": "Was", "room_column": "raum", "label_columns": ["Art"]}
+    flags = {"speaker_column": "wer", "text_column": "Was", "room_column": "raum", "label_column": ["Art"]}
     [room], _ = imported(
-        "Raum;Wer;Was;Art;text\nx;Ann;Ja;a;t\nx;Ms. Bo;Nein;;\nx;Kim;So;;\n", tutors=["kim"], **flags
+        "Raum;Wer;Was;Art;text\nx;Ann;Ja;a;t\nx;Ms. Bo;Nein;;\nx;Kim;So;;\n", tutor="kim", **flags
     )
     assert said(room) == [("Ann", "student", "Ja"), ("Ms. Bo", "student", "Nein"), ("Kim", "tutor", "So")]
     assert (room.id, room.messages[0].labels, room.messages[0].columns) == ("x", {"Art": "a"}, {"text": "t"})

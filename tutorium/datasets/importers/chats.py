@@ -70,7 +70,7 @@ def _chat(turns: list[Any], facts: dict[str, Any], name: str, where: str, job: J
         elif stated.lower() in TOOLS or not text:
             job.skip("from a tool" if text else "with no text")
         else:
-            role = role_of(stated, job.settings.tutors)
+            role = role_of(stated, job.settings.tutor)
             speaker = speaker or {"tutor": TUTOR, "student": "Student", None: stated}[role]
             time = _take(turn, "time", "timestamp")
             fields = {"time": None if time is None else str(time), "columns": _cells(turn)}

@@ -140,7 +140,7 @@ def _same(before: str, cell: str) -> bool:
 
 def _change(message: Message, name: str, cell: str, where: str, job: Job) -> None:
     if name == "role":
-        if not (role := role_of(cell, job.settings.tutors)):
+        if not (role := role_of(cell, job.settings.tutor)):
             raise TutoriumError(f"{where}: the role is '{cell}'. Write student or tutor.")
         message.role = role
     elif name in ("speaker", "text"):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tutorium.codebook import Codebook, default_codebook
 from tutorium.datasets.importers.chats import read_chats
 from tutorium.datasets.importers.corrections import is_exported, read_exported
 from tutorium.datasets.importers.delidata import is_delidata, read_delidata
@@ -22,6 +21,7 @@ from tutorium.datasets.tables import SUFFIXES, is_table, is_workbook, read_table
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, read_text, vacant
 from tutorium.progress import progress
+from tutorium.prompts.prompts import read_codebook
 from tutorium.room import Room
 
 Paths = StrPath | Iterable[StrPath]
@@ -36,7 +36,6 @@ def import_rooms(
     out: StrPath,
     *,
     labels: Paths | None = None,
-    codebook: Codebook | None = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> ImportSummary:
@@ -44,7 +43,8 @@ def import_rooms(
 
     The other keywords are the fields of `ImportSettings`.
     """
-    job = Job(ImportSettings.of(**settings), codebook or default_codebook())
+    chosen = ImportSettings.of(**settings)
+    job = Job(chosen, read_codebook(chosen.codebook))
     label_files = _listed(labels or ())
     labellings = read_labellings(label_files, job)
     ours = {path.resolve() for path in (vacant(out, overwrite), *map(locate, label_files))}

@@ -45,7 +45,7 @@ def new_message(
             f"{where}: a message may have {MAX_MESSAGE_CHARS:,} characters at most. Split it."
         )
     speaker = tidy_name(speaker) or UNKNOWN
-    role = role or role_of(speaker, job.settings.tutors) or "student"
+    role = role or role_of(speaker, job.settings.tutor) or "student"
     return Message(speaker=speaker, role=role, text=text, **fields)
 
 

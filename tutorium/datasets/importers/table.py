@@ -39,14 +39,14 @@ def headers_for(settings: ImportSettings) -> Headers:
 def read_transcript_table(table: Table, name: str, job: Job) -> Iterator[Room]:
     """Its rooms, in the order of their first rows. `name` is the id of a table that is one room."""
     keyed = {header_key(header): header for header in table.header}
-    for header in (*_given_columns(job.settings).values(), *job.settings.label_columns):
+    for header in (*_given_columns(job.settings).values(), *job.settings.label_column):
         if header_key(header) not in keyed:
             raise TutoriumError(f"{table.where} has no column '{header}'. {suggest(header, table.header)}")
     labels = {
         header: header.lower().replace(" ", "_") for header in table.others if header_key(header) in LABELS
     }
     labels |= {header: header.removeprefix(LABEL) for header in table.others if header.startswith(LABEL)}
-    labels |= {keyed[header_key(header)]: header for header in job.settings.label_columns}
+    labels |= {keyed[header_key(header)]: header for header in job.settings.label_column}
     if {"stage", "issue", "intervene"} <= set(keyed):
         table.column |= {field: keyed[key] for field in VERDICT if (key := header_key(field)) in keyed}
     tags = tag_columns(table)
@@ -101,7 +101,7 @@ def _messages(rows: list[Row], table: Table, labels: dict[str, str], job: Job) -
         if isinstance(text, DateCell):
             job.note("Texts that the spreadsheet had turned into dates, perhaps from fractions")
         columns = {header.removeprefix(COLUMN): row.cells[header] for header in kept if header in row.cells}
-        role = role_of(stated, job.settings.tutors)
+        role = role_of(stated, job.settings.tutor)
         if stated and not role:
             columns[table.column["role"]] = stated
             job.note("Rows whose role is not known as a student's or a tutor's (see --tutor)")

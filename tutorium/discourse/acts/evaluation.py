@@ -24,15 +24,16 @@ def evaluate_acts(
     rooms: Rooms,
     label: str,
     *,
-    methods: Sequence[str] | None = None,
+    method: str | Sequence[str] | None = None,
     folds: int = FOLDS,
     config: StrPath | None = None,
     **given: Any,
 ) -> dict[str, dict[str, Any]]:
     """Each method's figures, and the majority label's. Labels serve only to name the clusters."""
     base = ActSettings.of(config, **given)
-    methods = methods or ([base.method] if "method" in base.model_fields_set else get_args(Method))
-    trials = [ActSettings.of(**base.model_dump() | {"method": method}) for method in methods]
+    method = method or (base.method if "method" in base.model_fields_set else get_args(Method))
+    methods = [method] if isinstance(method, str) else method
+    trials = [ActSettings.of(**base.model_dump() | {"method": each}) for each in methods]
     held = list(read_rooms(rooms))
     require_label(held, label, base.role)
     held = [room for room in held if any(label_of(m, label) for m in room.messages if base.covers(m))]

@@ -41,7 +41,7 @@ def tag_moves(
     out: StrPath,
     *,
     model: StrPath | Model | None = None,
-    servers: Sequence[str] = (),
+    server: str | Sequence[str] = (),
     examples: Rooms | None = None,
     shots: int = SHOTS,
     name: str = PREDICTED,
@@ -56,7 +56,7 @@ def tag_moves(
     held = list(read_rooms(rooms))
     for room in held:
         require_free(room, name)
-    with _labeller(model, servers, examples, shots, LABEL) as labeller:
+    with _labeller(model, server, examples, shots, LABEL) as labeller:
         labels = [[None if at is None else MOVES[at].label for at in row] for row in labeller.label(held)]
     tagged = (with_labels(room, name, row, labeller.name) for room, row in zip(held, labels, strict=True))
     write_rooms(tagged, out, overwrite=overwrite)
@@ -68,7 +68,7 @@ def evaluate_moves(
     rooms: Rooms,
     *,
     model: StrPath | Model | None = None,
-    servers: Sequence[str] = (),
+    server: str | Sequence[str] = (),
     examples: Rooms | None = None,
     shots: int = SHOTS,
     label: str = LABEL,
@@ -79,12 +79,12 @@ def evaluate_moves(
     truth = moves_in(held, label)
     note_reference(held, label)
     predicted: Iterable[Sequence[int | None]]
-    if model is None and not servers:
+    if model is None and not server:
         if not any(name in message.labels for room in held for message in room.messages):
             raise TutoriumError(f"The rooms have no '{name}' to score. Name a tagger with --model.")
         predicted = moves_in(held, name)
     else:
-        with _labeller(model, servers, examples, shots, label) as labeller:
+        with _labeller(model, server, examples, shots, label) as labeller:
             if leaked := sum(room.fingerprint() in labeller.seen for room in held if room.turns):
                 note(f"{labeller.name} learned from {leaked} of these rooms, so its figures are too high.")
             predicted = list(labeller.label(held))
@@ -101,14 +101,14 @@ def evaluate_moves(
 
 @contextmanager
 def _labeller(
-    model: StrPath | Model | None, servers: Sequence[str], examples: Rooms | None, shots: int, label: str
+    model: StrPath | Model | None, server: str | Sequence[str], examples: Rooms | None, shots: int, label: str
 ) -> Iterator[Labeller]:
-    if model is None and not servers:
+    if model is None and not server:
         raise TutoriumError(
             "Name a tagger with --model: a folder from `tutorium moves train`, or a language model."
         )
     if isinstance(model, str | PathLike) and (Path(model) / MANIFEST).is_file():
-        if servers or examples:
+        if server or examples:
             raise TutoriumError(f"{model} is a trained tagger. Leave out --server and --examples.")
         with _trained(model) as labeller:
             yield labeller
@@ -119,7 +119,7 @@ def _labeller(
     # The event loop gets a thread of its own, because a notebook's thread already has one.
     with (
         start_blocking_portal() as loop,
-        loop.wrap_async_context_manager(Models(ModelSettings.of(server=servers))) as models,
+        loop.wrap_async_context_manager(Models(ModelSettings.of(server=server))) as models,
     ):
         if model is None or isinstance(model, str | PathLike):
             opened, _ = loop.call(models.open, "tutor", str(model) if model else None)

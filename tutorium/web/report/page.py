@@ -11,10 +11,11 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from tutorium.codebook import Codebook, default_codebook
+from tutorium.codebook import Codebook
 from tutorium.datasets.rooms import Rooms
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, existing, new_file, vacant
+from tutorium.prompts.prompts import read_codebook
 from tutorium.web.report import comparison_section, corpus_sections, discourse_sections, run_sections
 from tutorium.web.report.blocks import Block
 from tutorium.web.report.subject import Corpus, Subject
@@ -48,19 +49,19 @@ def report(
     human: Rooms | None = None,
     run: StrPath | None = None,
     title: str | None = None,
-    codebook: Codebook | None = None,
+    codebook: StrPath | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Write a report on the rooms, beside the `human` ones if given, and on the results in a `run` folder."""
     path = vacant(out, overwrite)
     if run is not None and not existing(run).is_dir():
         raise TutoriumError(f"{run} is not a folder. Name the folder that `tutorium run` wrote.")
-    codebook = codebook or default_codebook()
+    scheme = read_codebook(codebook)
     subject = Subject(
-        corpus=_corpus(rooms, codebook),
-        human=None if human is None else _corpus(human, codebook),
+        corpus=_corpus(rooms, scheme),
+        human=None if human is None else _corpus(human, scheme),
         run=None if run is None else Path(run),
-        codebook=codebook,
+        codebook=scheme,
     )
     sections = {name: blocks for name, section in SECTIONS.items() if (blocks := list(section(subject)))}
     # The viewer's modules draw the sample rooms too. Joined in order, they need no imports.
@@ -69,9 +70,9 @@ def report(
     template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     page = template.from_string(_asset("report/report.html")).render(
         title=title or (f"Run: {subject.run.resolve().name}" if subject.run else "Corpus report"),
-        facts=[_names(rooms), _names(human) and f"beside {_names(human)}", codebook.version, date.today()],
+        facts=[_names(rooms), _names(human) and f"beside {_names(human)}", scheme.version, date.today()],
         sections=sections,
-        codebook=codebook.model_dump(),
+        codebook=scheme.model_dump(),
         style="\n".join(map(_asset, STYLES)),
         icon=_asset("static/icon.svg"),
         plotly=plotly,
