@@ -76,6 +76,11 @@ def test_a_reviewers_correction_is_preferred_to_what_it_replaced(starter):
     assert feedback.rejected.answer.endswith("\nFeedback: Go on.")
 
 
+def test_a_name_that_is_also_a_word_is_not_renamed(starter):
+    starter[0].students[0].name, starter[0].messages[-1].text = "Will", "Will it work? I will not say."
+    assert variant(starter[0], NAMES, 0).messages[-1].text == "Will it work? I will not say."
+
+
 def test_a_variant_renames_everywhere_and_keeps_the_labels(starter):
     room = starter[0]
     copies = [variant(room, NAMES, number) for number in range(6)]

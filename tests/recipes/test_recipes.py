@@ -5,6 +5,7 @@ from tests.fake_server import fake_server  # noqa: F401
 from tutorium.errors import TutoriumError
 from tutorium.recipes.recipe import SHIPPED
 
+SPLIT = "[steps.split]\nfrom = 'starter:train'\n"
 SMALL_RECIPE = """
 [steps.rooms]
 do = "simulate"
@@ -93,6 +94,16 @@ def test_a_shipped_recipe_passes_a_dry_run_that_writes_nothing(cli, name, tmp_pa
         ("[steps.a]\ndo = 'simulat'", "step a: a step can't do 'simulat'. Did you mean 'simulate'"),
         ("[steps.simulate]\nturn = 3", "step simulate: there is no setting 'turn'. Did you mean 'turns'"),
         ("[steps.train]\nfrom = '@rooms'", "no earlier step is named 'rooms'"),
+        (f"{SPLIT}test = '20%'", "step split: test: Input should be a valid number"),
+        (
+            f"{SPLIT}[steps.train]\nfrom = '@split/train'\n[steps.evaluate]\nfrom = 'starter:train'",
+            "also trained on",
+        ),
+        (
+            f"{SPLIT}[steps.train]\nfrom = '@split/train'\nvalidation_rooms = '@split/test'\n"
+            "[steps.evaluate]\nfrom = '@split/test'",
+            "also trained on",
+        ),
         ("[steps.train]", "train needs `from`"),
         ("[steps.split]\nfrom = 'starter:train'\n[steps.train]\nfrom = '@split'", "name a part of the split"),
         ("[steps.a]\ndo = “simulate”", "straight quotes"),

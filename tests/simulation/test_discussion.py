@@ -11,7 +11,7 @@ from tutorium.models.model import GenerationError, Text
 from tutorium.room import Message, Room, Student, Topic
 from tutorium.simulation.director import Plant, issues_to_plant
 from tutorium.simulation.discussion import discuss
-from tutorium.simulation.turns import next_speaker
+from tutorium.simulation.turns import next_speaker, only_farewells
 
 EAGER = {"none": -9, "speak": 9}
 
@@ -66,6 +66,25 @@ def test_students_may_close_but_not_at_once_nor_on_the_tutors_question():
 def test_endless_goodbyes_end_the_room():
     room = talk(students=ScriptedModel(lambda chat: {"close": -99}, lambda *_: "Thanks, bye!"), min_turns=4)
     assert (room.origin.ended, room.turns) == ("farewell", 4)
+
+
+def test_thanks_within_an_argument_end_nothing():
+    room = empty_room()
+    said = [
+        "Thanks Ana, but I will not accept that figure.",
+        "Traffic fell thanks to the toll.",
+        "Thanks, bye!",
+    ]
+    room.messages = [Message(speaker="Bo", role="student", text=text) for text in said]
+    assert not only_farewells(room)
+
+
+def test_a_verdict_stands_though_its_feedback_fails():
+    def fail(*_):
+        raise GenerationError("timed out")
+
+    [message] = talk(tutor=ScriptedModel(lambda chat: EAGER, fail), turns=1).messages
+    assert (message.judgment.intervene, message.judgment.withheld) == (True, "no feedback came: timed out")
 
 
 @pytest.mark.parametrize(

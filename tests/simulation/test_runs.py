@@ -90,6 +90,37 @@ def test_failed_rooms_are_recorded_and_tried_again(cli, fake_server, served, out
     assert not out.with_suffix(".failed.jsonl").exists()
 
 
+def test_rooms_that_keep_failing_do_not_block_new_ones(fake_server, tmp_path, out):  # noqa: F811
+    (topics := tmp_path / "topics.txt").write_text("Plan a fair.\nPlan a heist.\n")
+    picky = fake_server("chat", say=lambda body: "As an AI, no." if "heist" in str(body) else "Fine by me.")
+    options = {
+        "server": picky.url,
+        "topics": topics,
+        "turns": 1,
+        "drafts": 1,
+        "concurrency": 1,
+        "threshold": 1,
+    }
+    assert len(tutorium.simulate(out, rooms=42, **options).failed) == 21
+    assert tutorium.simulate(out, rooms=43, **options).rooms == 1
+
+
+def test_a_room_without_verdicts_is_a_failure(fake_server, out):  # noqa: F811
+    broken = fake_server("chat", fail=1, faults=["illegal"])
+    options = {"student_server": fake_server("chat").url, "tutor_server": broken.url, "retries": 0}
+    assert len(tutorium.simulate(out, rooms=1, turns=2, **options).failed) == 1
+
+
+def test_an_earlier_label_is_never_scored_as_the_prediction(fake_server, starter, out):  # noqa: F811
+    server = fake_server("chat", script=["illegal"])
+    assert (
+        tutorium.annotate(starter[0], out, server=server.url, retries=0, labels_only=True).unjudged.total()
+        == 1
+    )
+    assert len(list(next(tutorium.read_rooms(out)).judged())) == starter[0].turns
+    assert tutorium.evaluate(starter[0], out, labels_only=True).messages == starter[0].turns - 1
+
+
 def test_a_second_run_on_one_output_is_refused(served, out):
     with sole_writer(out), pytest.raises(TutoriumError, match="Another run is writing"):
         tutorium.simulate(out, server=served.url)

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,48 @@ def test_the_folder_holds_what_sft_and_dpo_learned_and_plain_peft_loads_it(short
     assert seen == [short[2].id]
     with pytest.raises(TutoriumError, match="already exists"):
         tutorium.train(short[:3], tmp_path / "both", base=tiny, **QUICK)
+    with pytest.raises(TutoriumError, match="lora = "):
+        tutorium.train(
+            short[:3], trained.out, base=tiny, overwrite=True, lora={"target_modules": "x"}, **QUICK
+        )
+    with pytest.raises(TutoriumError, match="already exists"):
+        tutorium.train(short[:3], trained.out, base=tiny, **QUICK)
+
+
+def test_a_tuned_model_ends_its_answer(short, tiny, tmp_path):
+    room = short[0]
+    del room.messages[4:]
+    room.messages[3].judgment.why, room.messages[3].judgment.feedback = "Facts differ.", "Who knows what?"
+    options = QUICK | {
+        "method": "sft",
+        "rank": 16,
+        "epochs": 80,
+        "learning_rate": 2e-2,
+        "weights": {"verdict": 1},
+    }
+    tutorium.train(room, tmp_path / "tutor", base=tiny, **options)
+    tutorium.annotate(
+        room, tmp_path / "out.jsonl", model=tmp_path / "tutor", tutor_temperature=0, dtype="float32"
+    )
+    judgment = next(tutorium.read_rooms(tmp_path / "out.jsonl")).messages[3].judgment
+    assert (judgment.issue, judgment.why, judgment.feedback) == ("1.2", "Facts differ.", "Who knows what?")
+
+
+def test_a_killed_process_resumes_to_the_same_weights(short, tiny, tmp_path):
+    tutorium.write_rooms(short, rooms := tmp_path / "rooms.jsonl")
+    flags = f"--base {tiny} --method sft --epochs 3 --dtype float32 --validation 0 --batch-size 10"
+    command = [sys.executable, "-m", "tutorium", "train", rooms, "--out", tmp_path / "out", *flags.split()]
+    for step in (3, 8):  # each kill comes as that checkpoint is being written
+        process = subprocess.Popen([*command, "--sft", "save_steps=1"])
+        while not (tmp_path / f"out/checkpoints/sft/checkpoint-{step}").exists():
+            assert process.poll() is None
+            time.sleep(0.001)
+        process.kill()
+        process.wait()
+    options = QUICK | {"base": tiny, "method": "sft", "epochs": 3, "rank": 16, "sft": {"save_steps": 1}}
+    for name in ("out", "whole"):
+        tutorium.train(rooms, tmp_path / name, **options)
+    assert torch.allclose(weights(tmp_path / "out"), weights(tmp_path / "whole"), atol=1e-5)
 
 
 def test_dpo_that_makes_validation_worse_is_not_kept(short, tiny, tmp_path, monkeypatch):
@@ -143,11 +186,14 @@ def test_a_base_in_4_bits_trains(short, tmp_path):
         (["--dpo", "max_length=512"], "nothing is cut"),
         (["--weights", "verdicts=2"], "Did you mean 'verdict'"),
         (["--role", "student", "--method", "dpo"], "pairs for the tutor only"),
+        (["--dpo", "loss_type=sigmod"], "Did you mean 'sigmoid'"),
+        (["--pairs", "outcome"], "`tutorium pairs` adds them"),
+        (["--lora", "target_modules=q_proj,v_proj"], "lora = {'target_modules'"),
         (["--lora", "r"], "Write NAME=VALUE"),
     ],
 )
-def test_a_mistaken_flag_names_its_remedy(cli, tmp_path, flags, message):
-    status, _, error = cli("train", "starter:test", "--out", tmp_path / "out", *flags)
+def test_a_mistaken_flag_names_its_remedy(cli, tiny, tmp_path, flags, message):
+    status, _, error = cli("train", "starter:test", "--base", tiny, "--out", tmp_path / "out", *flags)
     assert status == 1
     assert message in error
 

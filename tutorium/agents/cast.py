@@ -46,6 +46,8 @@ class Cast(Models):
             if "smollm" in source.base.lower():
                 note(UNTUNED[role].format(source.label))
             prompts = Prompts(codebook, templates, window=settings.window or DEFAULT_WINDOW)
+            if tokens := getattr(model, "tokens", None):  # a chat server takes whole words
+                prompts.check_words(tokens)
             return prompts.fitted(model.context, model.count)
         prompts = Prompts.trained(source)
         changed = {

@@ -14,6 +14,7 @@ from tutorium.models.model import Chat, Choice, GenerationError, Menu, Model, Sa
 from tutorium.prompts.prompts import Prompts
 from tutorium.room import Alternative, Judgment, Probabilities, Room
 
+SEEN = "seen_in_training"  # in `origin.details`, by the tutor that judged the room
 GREEDY = Sampling()
 ACTIONS: Menu = {WAIT: {}, SPEAK: {}}
 
@@ -61,6 +62,12 @@ class Tutor:
         self, room: Room, at: int, judgment: Judgment, stream: Stream, seed: int = 0
     ) -> Judgment:
         """The judgment with a reason and feedback. Where it names no issue, they are about the likeliest."""
+        try:
+            return await self._advise(room, at, judgment, stream, seed)
+        except GenerationError as error:  # the verdict stands
+            return judgment.model_copy(update={"withheld": f"no feedback came: {error}"})
+
+    async def _advise(self, room: Room, at: int, judgment: Judgment, stream: Stream, seed: int) -> Judgment:
         issue, attempts = judgment.issue or self._likeliest_issue(judgment), self.settings.drafts
         why = await self._reason(room, at, issue, stream, seed)
         if why.text is None:
@@ -103,6 +110,9 @@ class Tutor:
         """Record in the room that its labels are this tutor's."""
         room.origin.labels, room.origin.codebook = "model-labelled", self.prompts.codebook.version
         room.origin.models["tutor"] = self.name
+        room.origin.details.pop(SEEN, None)
+        if room.fingerprint() in self.trained_on:
+            room.origin.details[SEEN] = True
 
     async def _reason(self, room: Room, at: int, issue: str, stream: Stream, seed: int) -> Draft:
         chat = self.prompts.feedback(room, at, issue)

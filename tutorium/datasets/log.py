@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from pydantic_core import from_json, to_json
 
@@ -24,6 +23,7 @@ class RoomLog(ExitStack):
         self.path = Path(path)
         self.failures = self.path.with_suffix(".failed.jsonl")
         self.offsets: dict[str, int] = {}  # of each finished room's line, by id
+        self.attempts: dict[str, int] = {}  # that earlier runs spent on each room that failed
 
     def __enter__(self) -> "RoomLog":
         if self.path.is_dir():
@@ -47,6 +47,9 @@ class RoomLog(ExitStack):
         self._file.seek(max(end - 1, 0))
         if self._file.read(1) not in (b"", b"\n"):
             self._file.write(b"\n")
+        if self.failures.exists() and not overwrite:
+            failed = map(from_json, self.failures.read_bytes().split(b"\n")[:-1])
+            self.attempts = {failure["id"]: failure["attempts"] for failure in failed}
         self.failures.unlink(missing_ok=True)  # those rooms are about to be tried again
 
     def add(self, room: Room) -> None:
@@ -63,9 +66,9 @@ class RoomLog(ExitStack):
             ) from None
         self.offsets[room.id] = end
 
-    def fail(self, room_id: str, cause: Any) -> None:
+    def fail(self, room_id: str, cause: Exception, attempts: int) -> None:
         with self.failures.open("ab") as file:
-            file.write(to_json({"id": room_id, "cause": str(cause)}) + b"\n")
+            file.write(to_json({"id": room_id, "cause": str(cause), "attempts": attempts}) + b"\n")
 
     def sort(self, ids: Iterable[str]) -> None:
         """End the run by putting the rooms in this order, and any others after them."""

@@ -23,11 +23,13 @@ def variant(room: Room, names: Sequence[str], number: int) -> Room:
 
 def _renamed(room: Room, names: Sequence[str], random: Random) -> Room:
     copy = room.model_copy(deep=True)
-    # A name that is also a word of the topic, or very short, may mean something else in the text.
+    # A name that also occurs in lower case, as "will" does, or in the topic, may mean something else there.
+    words = set(re.findall(r"(?<![@\w])[a-z]\w*", " ".join(message.text for message in room.messages)))
+    words |= set(re.findall(r"\w+", room.topic.text.lower()))
     old = [
-        s.name
-        for s in room.students
-        if len(s.name) > 2 and s.name.casefold() not in room.topic.text.casefold()
+        student.name
+        for student in room.students
+        if len(student.name) > 2 and student.name.lower() not in words
     ]
     free = [name for name in names if name not in {student.name for student in room.students}]
     if not old or len(old) > len(free):

@@ -1,13 +1,16 @@
 """Scoring a tutor on labelled rooms."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from tutorium.agents.cast import Cast
+from tutorium.agents.tutor import SEEN
 from tutorium.codebook import Codebook
 from tutorium.datasets.examples import check_labels
 from tutorium.datasets.rooms import Rooms, read_rooms, spread
 from tutorium.errors import TutoriumError
+from tutorium.evaluation.overlap import bertscores
 from tutorium.evaluation.scores import Scores, score
 from tutorium.evaluation.settings import EvaluateSettings
 from tutorium.files import StrPath
@@ -17,6 +20,8 @@ from tutorium.room import Room
 from tutorium.simulation.annotate import judge_rooms
 from tutorium.simulation.runner import run_async
 from tutorium.simulation.summary import Summary
+
+FOR_PREDICTIONS = {"bertscore", "limit", "labels_only", "codebook", "seed"}
 
 
 class Evaluation(Scores):
@@ -32,15 +37,19 @@ def evaluate(
     reference = list(spread(read_rooms(rooms), settings.limit))
     if not any(any(room.judged()) for room in reference):
         raise TutoriumError("These rooms have no judgments to score against. `tutorium annotate` adds some.")
+    if twice := [room_id for room_id, count in Counter(room.id for room in reference).items() if count > 1]:
+        raise TutoriumError(f"Two rooms have the id {twice[0]}. Evaluate their files one at a time.")
     if predictions is None:
-        name, predicted, codebook, seen = run_async(_predict(reference, settings))
+        predicted, codebook = run_async(_predict(reference, settings))
+    elif unused := sorted(settings.model_fields_set - FOR_PREDICTIONS):
+        raise TutoriumError(f"With --predictions no tutor runs, so {unused[0]} has no effect. Leave one out.")
     else:
-        predicted, codebook, seen = list(read_rooms(predictions)), read_codebook(settings.codebook), []
-        name = ", ".join(sorted({room.origin.models.get("tutor", "predictions") for room in predicted}))
-    if seen:
-        note(
-            f"{len(seen)} of these {len(reference)} rooms were in the training data of {name}, which flatters it."
-        )
+        wanted = {room.id for room in reference}
+        predicted = [room for room in read_rooms(predictions) if room.id in wanted]
+        codebook = read_codebook(settings.codebook)
+    name = ", ".join(sorted({room.origin.models.get("tutor", "predictions") for room in predicted}))
+    if seen := [room.id for room in predicted if SEEN in room.origin.details]:
+        note(f"{name} was trained on {len(seen)} of these {len(reference)} rooms, which flatters its scores.")
     bertscore = settings.bertscore and not settings.labels_only
     scores = score(reference, predicted, codebook=codebook, bertscore=bertscore, seed=settings.seed)
     evaluation = Evaluation(**dict(scores), tutor=name, seen_in_training=seen)
@@ -49,9 +58,7 @@ def evaluate(
     return evaluation
 
 
-async def _predict(
-    rooms: Sequence[Room], settings: EvaluateSettings
-) -> tuple[str, list[Room], Codebook, list[str]]:
+async def _predict(rooms: Sequence[Room], settings: EvaluateSettings) -> tuple[list[Room], Codebook]:
     def reference_feedback(room: Room) -> set[int]:
         return {
             at
@@ -63,11 +70,13 @@ async def _predict(
         tutor = await cast.tutor()
         for room in rooms:
             check_labels(room, tutor.prompts.codebook)
+        if settings.bertscore and any(map(reference_feedback, rooms)):
+            bertscores(["Load"], ["Load"])  # if its model can't be had, better to hear before judging
+        cast.load_weights()
         summary = Summary()
         with progress("evaluate", len(rooms)) as advance:
             predicted = await judge_rooms(rooms, tutor, reference_feedback, advance)
         for room in predicted:
             summary.add(room)
         note(str(summary.stopped()))
-    seen = [room.id for room in rooms if room.fingerprint() in tutor.trained_on]
-    return tutor.name, predicted, tutor.prompts.codebook, seen
+    return predicted, tutor.prompts.codebook

@@ -69,6 +69,8 @@ def _by_id(rooms: Rooms, side: str) -> dict[str, Room]:
 
 def _match(truth: Room, guess: Room, codebook: Codebook) -> Match:
     reference, predicted = ([m for m in room.messages if m.role == "student"] for room in (truth, guess))
+    # Beside `unjudged`, a judgment is an earlier judge's: perhaps the reference's own.
+    predicted = [m.model_copy(update={"judgment": None}) if m.unjudged else m for m in predicted]
     remedy = "Predictions must be the reference rooms with other judgments."
     if len(reference) != len(predicted):
         raise TutoriumError(

@@ -26,12 +26,12 @@ from tutorium.evaluation.comparison_settings import PairsSettings, Rewards
 from tutorium.files import StrPath
 from tutorium.room import Alternative, Judgment, Room
 from tutorium.simulation.arms import Tutors, silent
-from tutorium.simulation.discussion import draws, from_tutor
+from tutorium.simulation.discussion import draws, from_tutor, reseeded
 from tutorium.simulation.forks import cut, keep_apart
 from tutorium.simulation.runner import each, run_job
 from tutorium.simulation.settings import SimulateSettings
 from tutorium.simulation.streams import streams
-from tutorium.simulation.trial import judge_blind, open_judge, play, reseeded
+from tutorium.simulation.trial import judge_blind, open_judge, play
 
 
 @dataclass

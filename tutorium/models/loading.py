@@ -68,6 +68,11 @@ class Models(AsyncExitStack):
             )
         return await self._opened(source, urls)
 
+    def load_weights(self) -> None:
+        """Now, rather than at the first request, so that the time isn't counted as work."""
+        for model, _ in self._open.values():
+            getattr(model, "engine", None)
+
     async def _shared_source(self, role: Role, urls: tuple[str, ...]) -> ModelSource:
         """What --model, or else the server, offers. A role that a trained folder lacks gets the default."""
         default = find_model(default_models()[role])

@@ -7,19 +7,24 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, create_model
 
 import tutorium
 from tutorium.datasets.reviews import review_file
-from tutorium.errors import TutoriumError, suggest
+from tutorium.errors import TutoriumError
 from tutorium.files import new_file
 from tutorium.models.folder import Role
+from tutorium.settings import Settings
 
 ROOMS, SCORES, COMPARISON = ".jsonl", ".scores.json", ".comparison.json"
 
 
 class PauseForReview(Exception):
     """The run waits for people. The message tells them what to do."""
+
+
+class _Keywords(Settings):
+    model_config = ConfigDict(strict=True, arbitrary_types_allowed=True)
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,11 @@ class Action:
             defined.of(**options)
             return
         parameters = inspect.signature(defined).parameters.values()
-        known = [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
-        for name in options.keys() - known:
-            raise TutoriumError(f"there is no setting '{name}'. {suggest(name, known)}")
+        keywords: dict[str, Any] = {
+            p.name: (p.annotation, p.default) for p in parameters if p.kind == p.KEYWORD_ONLY
+        }
+        del keywords["overwrite"]
+        create_model("Keywords", __base__=_Keywords, **keywords).of(**options)
 
 
 def _public(name: str) -> Callable[..., Any]:

@@ -50,11 +50,13 @@ def _content(value: Any) -> Any:
     if isinstance(value, list):
         return [_content(one) for one in value]
     path = Path(value)
-    if not path.exists() or (path / "config.json").exists():  # a hub name, or many gigabytes of weights
+    if not path.exists():  # a name on the hub
         return value
     digest = hashlib.sha256()
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file() and "merged" not in file.relative_to(path).parts:
+        if file.suffix == ".safetensors" and not file.name.startswith("adapter"):  # too large to read
+            digest.update(f"{file.stat().st_size} {file.stat().st_mtime}".encode())
+        elif file.is_file():
             with file.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()[:12]

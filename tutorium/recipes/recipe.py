@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
+from tutorium.datasets.exports import ABOUT as FORMS
 from tutorium.datasets.rooms import STARTER
 from tutorium.errors import TutoriumError, suggest
 from tutorium.files import StrPath
@@ -92,8 +94,8 @@ class Recipe:
             )
         if serve is not None and not (action.roles and isinstance(serve, dict)):
             raise TutoriumError("`serve` is a table, such as { gpus = [0, 1] }, for a step that runs agents.")
-        if do == "export" and "as" not in fields:
-            raise TutoriumError('export needs `as`, such as as = "sft".')
+        if do == "export" and fields.get("as") not in FORMS:
+            raise TutoriumError(f"export needs `as` to be one of: {', '.join(FORMS)}.")
         action.check(fields)
         suffix = f".{fields['as']}" if fields.get("as") in ("csv", "xlsx", "parquet") else action.suffix
         inputs = inputs if isinstance(inputs, list) else [inputs]
@@ -134,22 +136,29 @@ class Recipe:
         return step.out / (part + ROOMS)
 
     def _check_tests_are_unseen(self) -> None:
-        made = {str(step.out): step for step in self.steps.values() if step.out.suffix == ROOMS}
-        parts = {str(step.out / (part + ROOMS)): step for step in self.steps.values() for part in PARTS}
+        learned = [
+            lineage
+            for step in self.steps.values()
+            if step.do == "train"
+            for rooms in filter(None, [*step.inputs, step.options.get("validation_rooms")])
+            for lineage in self._lineages(rooms)
+        ]
+        for step in (step for step in self.steps.values() if step.do == "evaluate"):
+            tested = [lineage for rooms in step.inputs for lineage in self._lineages(rooms)]
+            for (source, parts), (other, other_parts) in product(tested, learned):
+                if source == other and all(other_parts.get(cut, part) == part for cut, part in parts.items()):
+                    raise TutoriumError(
+                        f"step {step.name} tests on rooms from {source}, which are also trained on. Give each "
+                        "its own part of one split."
+                    )
 
-        def sources(rooms: list[str], through: dict[str, Step]) -> set[str]:
-            return {
-                *rooms,
-                *(s for name in rooms if name in through for s in sources(through[name].inputs, through)),
-            }
-
-        trained = [rooms for step in self.steps.values() if step.do == "train" for rooms in step.inputs]
-        # Imports that join different label files take different rooms from one corpus.
-        made = {out: step for out, step in made.items() if "labels" not in step.options}
-        for step in self.steps.values():
-            # Two parts of a split are apart, but a part and the whole are not.
-            leaked = sources(trained, made) & sources(step.inputs, made | parts)
-            if step.do == "evaluate" and leaked:
-                raise TutoriumError(
-                    f"step {step.name} tests on rooms from {min(leaked)}, which are also trained on. Split them first."
-                )
+    def _lineages(self, rooms: str) -> list[tuple[str, dict[str, str]]]:
+        """Each file that these rooms come from, with the part that they fell in at every cut on the way."""
+        path = Path(rooms)
+        step = next((step for step in self.steps.values() if step.out in (path, path.parent)), None)
+        if not step or not step.inputs:
+            return [(rooms, {})]
+        cut = {step.name: path.stem} if step.do == "split" else {}
+        if "labels" in step.options:  # each label file takes its own rooms from a corpus
+            cut = {"with labels": str(step.options["labels"])}
+        return [(source, parts | cut) for rooms in step.inputs for source, parts in self._lineages(rooms)]

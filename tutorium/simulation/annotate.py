@@ -16,11 +16,10 @@ from tutorium.datasets.rooms import Rooms, read_rooms, rereadable
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.models.loading import ModelSettings
-from tutorium.models.model import GenerationError
 from tutorium.room import Alternative, Judgment, Room
 from tutorium.simulation.runner import each, run_job
 from tutorium.simulation.settings import AnnotateSettings
-from tutorium.simulation.streams import judged_or_noted, streams
+from tutorium.simulation.streams import judged_or_noted, require_verdicts, streams
 from tutorium.simulation.summary import Summary
 
 MESSAGES_AT_ONCE = 32  # of one room, as branches of one tree
@@ -107,8 +106,7 @@ class Annotation:
 
     async def work(self, start: Room, attempt: int) -> Room:
         room = await judge_room(start, self.tutor, () if self.settings.labels_only else None)
-        if room.turns and not any(room.judged()):
-            raise GenerationError(next(message.unjudged for message in room.messages if message.unjudged))
+        require_verdicts(room)
         for at, old in start.judged():
             _keep_earlier(room, at, old, old.by or start.origin.labels)
         return room
@@ -126,10 +124,10 @@ def rooms_judged_at_once(settings: ModelSettings) -> int:
 
 
 def _keep_earlier(room: Room, at: int, old: Judgment, by: str | None) -> None:
-    """The label that the message had stays, as an alternative or, if no new one came, as it was."""
+    """The label that the message had stays, as an alternative or, beside `unjudged`, as it was."""
     message = room.messages[at]
     if message.judgment is None or message.role == "tutor":
-        message.judgment, message.unjudged = old.model_copy(update={"by": by}), None
+        message.judgment = old.model_copy(update={"by": by})
     else:
         earlier = Alternative(
             kind="judge", by=by, **old.model_dump(exclude={"by", "alternatives"}, exclude_defaults=True)

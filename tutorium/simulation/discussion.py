@@ -25,6 +25,12 @@ def draws(settings: SimulateSettings, room: Room, purpose: str) -> Random:
     return Random(f"{settings.seed}/{room.id}/{room.turns}/{purpose}")
 
 
+def reseeded(settings: SimulateSettings, *reasons: int) -> SimulateSettings:
+    """Other luck for a second attempt, a repeated arm or another rollout. With all zeros, the same."""
+    shift = sum(reason * 1_000_003**power for power, reason in enumerate(reasons, 1))
+    return settings.model_copy(update={"seed": settings.seed + shift})
+
+
 @dataclass(frozen=True)
 class Discussion:
     room: Room  # grows in place

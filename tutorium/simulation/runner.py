@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from tutorium.agents.cast import Cast
@@ -50,6 +51,8 @@ def run_job(
             log.resume(lambda room: _check_same_run(room, job, out), overwrite)
             if settings.ray:
                 job = await cast.enter_async_context(on_cluster(job, open_job, settings))
+            elif any(room_id not in log.offsets for room_id in job.ids()):
+                cast.load_weights()
             return await _fill(log, job)
 
     with RoomLog(out) as log:
@@ -90,11 +93,13 @@ async def _fill(log: RoomLog, job: Job) -> Summary:
 
     async def finish(start: Room) -> None:
         nonlocal in_a_row
+        earlier = log.attempts.get(start.id, 0)
         try:
-            room = await _attempt(job, start)
+            room = await _attempt(job, start, range(earlier, earlier + ATTEMPTS))
         except GenerationError as error:
-            log.fail(start.id, error)
-            summary.failed[start.id], in_a_row = str(error), in_a_row + 1
+            log.fail(start.id, error, earlier + ATTEMPTS)
+            summary.failed[start.id] = str(error)
+            in_a_row += not earlier  # a room that failed before says nothing about the others
             if in_a_row >= HOPELESS:
                 raise TutoriumError(
                     f"{HOPELESS} rooms in a row failed, so the run stopped. The last: {error}."
@@ -111,13 +116,11 @@ async def _fill(log: RoomLog, job: Job) -> Summary:
     return summary.stopped()
 
 
-async def _attempt(job: Job, start: Room, attempt: int = 0) -> Room:
-    try:
-        return await job.work(start, attempt)
-    except GenerationError:
-        if attempt + 1 == ATTEMPTS:
-            raise
-    return await _attempt(job, start, attempt + 1)
+async def _attempt(job: Job, start: Room, attempts: range) -> Room:
+    for attempt in attempts[:-1]:
+        with suppress(GenerationError):
+            return await job.work(start, attempt)
+    return await job.work(start, attempts[-1])
 
 
 def _check_same_run(room: Room, job: Job, out: StrPath) -> None:

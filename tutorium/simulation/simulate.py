@@ -18,9 +18,10 @@ from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.room import Origin, Room, Student, Topic
 from tutorium.simulation.director import issues_to_plant, plan_plant
-from tutorium.simulation.discussion import discuss, draws
+from tutorium.simulation.discussion import discuss, draws, reseeded
 from tutorium.simulation.runner import run_job
 from tutorium.simulation.settings import SimulateSettings
+from tutorium.simulation.streams import require_verdicts
 from tutorium.simulation.summary import Summary
 
 
@@ -85,14 +86,14 @@ class Simulation:
         return cls(seating, await cast.students(), await cast.tutor())
 
     async def work(self, start: Room, attempt: int) -> Room:
-        # A second attempt on the first one's seed would fail in the same way.
-        settings = self.settings.model_copy(update={"seed": self.settings.seed + attempt * 1_000_003})
+        settings = reseeded(self.settings, attempt)
         plant = None
         if self.planted:
             issue = self.planted[int(start.id.rpartition("-")[2]) % len(self.planted)]
             codebook = self.students.prompts.codebook
             plant = plan_plant(issue, start, codebook, settings.turns, draws(settings, start, "plant"))
         room = await discuss(start, self.students, self.tutor, settings, plant)
+        require_verdicts(room)
         room.origin.models["student"] = self.students.name
         self.tutor.sign(room)
         return room

@@ -12,6 +12,8 @@ from tutorium.models.folder import Role
 from tutorium.models.model import GenerationError, Stream
 from tutorium.room import Judgment, Message, Room
 
+MOST_UNJUDGED = 0.1
+
 
 @contextmanager
 def streams(room: Room, *agents: Students | Tutor) -> Iterator[list[Stream]]:
@@ -37,6 +39,13 @@ async def judged_or_noted(message: Message, judging: Awaitable[Judgment]) -> Non
         message.judgment, message.unjudged = await judging, None
     except GenerationError as error:
         message.judgment, message.unjudged = None, str(error)
+
+
+def require_verdicts(room: Room) -> None:
+    """A stray message may stay unjudged. More means that the tutor isn't working, and the room must wait."""
+    causes = [message.unjudged for message in room.messages if message.unjudged]
+    if len(causes) > MOST_UNJUDGED * room.turns:
+        raise GenerationError(f"the tutor gave too few verdicts: {causes[0]}")
 
 
 def _shortened(room: Room, agent: Students | Tutor) -> int:

@@ -14,7 +14,7 @@ from tutorium.models.model import GenerationError
 from tutorium.room import Alternative, Parent, Room, Student
 from tutorium.simulation.annotate import MESSAGES_AT_ONCE
 from tutorium.simulation.arms import Arm, Tutors
-from tutorium.simulation.discussion import Discussion, draws
+from tutorium.simulation.discussion import Discussion, draws, reseeded
 from tutorium.simulation.runner import each
 from tutorium.simulation.settings import SimulateSettings
 from tutorium.simulation.streams import judged_or_noted, streams
@@ -63,12 +63,6 @@ async def judge_blind(room: Room, judge: Tutor, settings: SimulateSettings, sinc
     if not any(message.judgment for message in said[first:]):
         raise GenerationError(f"the judge labelled nothing: {said[-1].unjudged}")
     room.origin.tokens = dict(Counter(room.origin.tokens) + Counter(blind.origin.tokens))
-
-
-def reseeded(settings: SimulateSettings, *reasons: int) -> SimulateSettings:
-    """Other luck for a second attempt, a repeated arm or another rollout. With all zeros, the same."""
-    shift = sum(reason * 1_000_003**power for power, reason in enumerate(reasons, 1))
-    return settings.model_copy(update={"seed": settings.seed + shift})
 
 
 def arm_of(room: Room) -> str:

@@ -47,5 +47,11 @@ def next_speaker(
 
 
 def only_farewells(room: Room) -> bool:
+    """Whether the last three messages each say thanks or goodbye, and next to nothing besides."""
+
+    def is_farewell(text: str) -> bool:
+        rest, farewells = _FAREWELL.subn("", text)
+        return farewells > 0 and "?" not in rest and len(re.findall(r"\w+", rest)) <= 3
+
     latest = room.messages[-3:]
-    return len(latest) == 3 and all(_FAREWELL.search(m.text) and "?" not in m.text for m in latest)
+    return len(latest) == 3 and all(is_farewell(message.text) for message in latest)

@@ -12,6 +12,9 @@ from tutorium.errors import TutoriumError
 from tutorium.files import new_file, vacant
 from tutorium.training.validation import Validation
 
+# These may change until DPO begins.
+DPO_ONLY = {"method", "pairs", "dpo", "dpo_epochs", "dpo_learning_rate"}
+
 
 class Phase(BaseModel):
     """What SFT or DPO came to."""
@@ -34,12 +37,15 @@ class Checkpoints:
         if overwrite or not self._record.exists():
             vacant(self.out, overwrite)
             return
-        if not any(
-            self.folder.glob("*/*/adapter_config.json")
-        ):  # it got nowhere, so there is nothing to lose
+        begun = {path.parts[-3] for path in self.folder.glob("*/*/adapter_config.json")}
+        if not begun:  # so any settings will do, unless a finished model is here too
+            vacant(self.out / "adapter_config.json")
             return
         before = json.loads(self._record.read_bytes())
+        free = {*DPO_ONLY, "pack_tokens"} if self.finished("sft") else DPO_ONLY
         for name, now in record.items():
+            if name in free and "dpo" not in begun:
+                continue
             if before.get(name, now) != now:
                 raise TutoriumError(
                     f"{self.out} holds a run that was started with {name} = {before[name]}, and this one has "

@@ -1,6 +1,8 @@
 """Our settings as TRL's and PEFT's configurations. Any field that the user gives wins."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from math import ceil
 from pathlib import Path
@@ -39,12 +41,31 @@ def check_fields(settings: TrainSettings) -> None:
                 )
             if name in REPLACED:
                 raise TutoriumError(f"{table}: '{name}' does not apply here: {REPLACED[name]}.")
+    # TRL would only find this out at DPO's first step, after all of SFT.
+    named = settings.dpo.get("loss_type", [])
+    losses = re.findall(
+        r"'(\w+)'", next(f.metadata["help"] for f in fields(DPOConfig) if f.name == "loss_type")
+    )
+    for loss in [named] if isinstance(named, str) else named:
+        if loss not in losses:
+            raise TutoriumError(f"dpo: TRL has no loss_type '{loss}'. {suggest(loss, losses)}")
+
+
+@contextmanager
+def blamed_on(table: str, settings: TrainSettings) -> Iterator[None]:
+    """A library's complaint while it takes in the user's fields is about those fields."""
+    try:
+        yield
+    except (TypeError, ValueError, RuntimeError, ImportError) as error:
+        if not getattr(settings, table):
+            raise
+        raise TutoriumError(f"{table} = {getattr(settings, table)}: {error}") from None
 
 
 def lora_config(settings: TrainSettings) -> Any:
     rank = settings.lora.get("r", settings.rank)
     ours = {"task_type": "CAUSAL_LM", "r": rank, "lora_alpha": 2 * rank, "target_modules": "all-linear"}
-    return _config("lora", ours | settings.lora)
+    return LoraConfig(**ours | settings.lora)
 
 
 def trainer_config(
@@ -80,11 +101,4 @@ def trainer_config(
         "remove_unused_columns": False,
         "max_length": None,
     }
-    return _config(phase, ours | getattr(settings, phase))
-
-
-def _config(table: str, values: dict[str, Any]) -> Any:
-    try:
-        return CONFIGS[table](**values)
-    except (TypeError, ValueError) as error:
-        raise TutoriumError(f"{table}: {error}") from None
+    return CONFIGS[phase](**ours | getattr(settings, phase))

@@ -20,7 +20,7 @@ from tutorium.progress import note, progress
 from tutorium.prompts.prompts import Prompts
 from tutorium.room import Room
 from tutorium.training.checkpoints import Checkpoints, Phase
-from tutorium.training.configs import lora_config, trainer_config
+from tutorium.training.configs import blamed_on, lora_config, trainer_config
 from tutorium.training.packs import Packer
 from tutorium.training.settings import TrainSettings
 from tutorium.training.trainers import PackedDPO, PackedSFT
@@ -39,6 +39,19 @@ class Training:
     rooms: Sequence[Room]
     validation: Sequence[Room]
     checkpoints: Checkpoints
+
+    def check(self) -> None:
+        """Refuse now what a later phase, or the finished model, would fail on."""
+        self.prompts.check_words(self.tokens)
+        packer = Packer(self.prompts, self.tokens, self.settings, self.settings.batch_size)
+        for phase in self.settings.phases:
+            if any(packer.packs(phase, [room]) for room in self.rooms):
+                continue
+            if phase == "dpo" and self.settings.pairs == "outcome":
+                raise TutoriumError("These rooms have no outcome pairs. `tutorium pairs` adds them.")
+            if "tutor" not in self.settings.role:
+                raise TutoriumError("These rooms have no regulation codes, which students learn with.")
+            raise TutoriumError("These rooms have no judgments to learn from. `tutorium annotate` adds them.")
 
     def run(self, phase: str, adapter: Path | None) -> Phase:
         """Train on from `adapter`, or from the bare base, and leave the weights among the checkpoints."""
@@ -67,16 +80,10 @@ class Training:
         most_items = 2 * self.settings.batch_size if takes_tree(model.config) else 1
         packer = Packer(self.prompts, self.tokens, self.settings, most_items)
         packs, validation = packer.packs(phase, self.rooms), packer.packs(phase, self.validation)
-        if not packs:
-            wanted = "judgments" if "tutor" in self.settings.role else "regulation codes"
-            raise TutoriumError(
-                f"These rooms have no {wanted} to learn from. `tutorium annotate` adds judgments."
-            )
-        folder = self.checkpoints.folder / phase
-        config = trainer_config(phase, self.settings, model, packs, bool(validation), folder)
-        trainer = TRAINERS[phase](
-            model, packs, validation, args=config, processing_class=self.tokens.tokenizer
-        )
+        folder, tokenizer = self.checkpoints.folder / phase, self.tokens.tokenizer
+        with blamed_on(phase, self.settings):
+            config = trainer_config(phase, self.settings, model, packs, bool(validation), folder)
+            trainer = TRAINERS[phase](model, packs, validation, args=config, processing_class=tokenizer)
         trainer.remove_callback(PrinterCallback)
         return trainer
 
@@ -88,7 +95,8 @@ class Training:
         set_seed(self.settings.seed)
         if adapter:  # as a trainable PeftModel, which makes TRL take it, and not the base, as DPO's reference
             return PeftModel.from_pretrained(network, adapter, is_trainable=True)
-        return get_peft_model(network, lora_config(self.settings))
+        with blamed_on("lora", self.settings):
+            return get_peft_model(network, lora_config(self.settings))
 
 
 class _Progress(TrainerCallback):

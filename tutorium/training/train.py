@@ -14,7 +14,6 @@ from tutorium.agents.personas import NAMES
 from tutorium.datasets.rooms import Rooms, read_rooms
 from tutorium.datasets.splits import hold_out
 from tutorium.datasets.variants import variant
-from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, sole_writer
 from tutorium.models.folder import Manifest, ModelSource, find_model
 from tutorium.models.network import best_device, best_dtype
@@ -61,6 +60,7 @@ def train(
     check_fields(settings)
     source, given = find_model(settings.base), list(read_rooms(rooms))
     training = prepare(given, source, settings, Checkpoints(out))
+    training.check()
     record = settings.model_dump(mode="json", exclude={"merge", "prompts", "codebook"}) | {
         "rooms": _digest([*training.rooms, *training.validation]),
         "prompts": training.prompts.version,
@@ -155,8 +155,6 @@ def _manifest(
 
 
 def _digest(rooms: Sequence[Room]) -> str:
-    if not rooms:
-        raise TutoriumError("There are no rooms to train on.")
     digest = hashlib.sha256()
     for room in rooms:
         digest.update(room.to_line())

@@ -26,17 +26,17 @@ class VllmModel:
         self, source: ModelSource, served: str, context: int, tokenizer: ChatTokenizer, replicas: Replicas
     ) -> None:
         self.source, self.name, self.served, self.context = source, source.name, served, context
-        self.tokenizer, self.replicas = tokenizer, replicas
+        self.tokens, self.replicas = tokenizer, replicas
         self._takes_grammar = True
 
     def count(self, text: str) -> int:
-        return self.tokenizer.count(text)
+        return self.tokens.count(text)
 
     async def choose(self, chat: Chat, menu: Menu, sampling: Sampling, stream: Stream) -> list[Choice]:
         random = Random(sampling.seed)
         choices: list[Choice] = []
         while menu:
-            chain = plan(self.tokenizer, chat.answer, menu)
+            chain = plan(self.tokens, chat.answer, menu)
             request = self._request(chat, Sampling(sampling.temperature, max_tokens=chain.length))
             body = partial(self._constrained, request, chain)
             read = partial(self._follow, chat.answer, menu, sampling.temperature, random)
@@ -57,7 +57,7 @@ class VllmModel:
         await self.replicas.close()
 
     def _request(self, chat: Chat, sampling: Sampling) -> Json:
-        prompt = self.tokenizer.prompt(chat)
+        prompt = self.tokens.prompt(chat)
         most = min(sampling.max_tokens, self.context - len(prompt))
         if most < 1:
             raise GenerationError(f"A prompt of {len(prompt)} tokens fills the context of {self.context}.")
@@ -80,7 +80,7 @@ class VllmModel:
         if self._takes_grammar and chain.length > 1:
             request["structured_outputs"] = {"grammar": chain.grammar}
             # After a short path, the grammar admits nothing but the end of the turn.
-            request["allowed_token_ids"].append(self.tokenizer.tokenizer.eos_token_id)
+            request["allowed_token_ids"].append(self.tokens.tokenizer.eos_token_id)
         return request
 
     def _drop_grammar(self, sent: Json, refusal: Refusal) -> bool:
@@ -99,7 +99,7 @@ class VllmModel:
         choices: list[Choice] = []
         at = 0
         while menu and at < len(written):
-            tokens = self.tokenizer.options(answer, menu)
+            tokens = self.tokens.options(answer, menu)
             logits = _logits(logprobs["top_logprobs"][at], tokens)
             if logits is None:
                 break
