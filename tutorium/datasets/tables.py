@@ -230,6 +230,9 @@ def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterat
             f"{where}, row {number}: a double quote is not closed, or text follows it. "
             'Put the whole cell in quotes, and write a quote inside it as "".'
         ) from None
+    spanning = quoted and delimiter == "\t" and number - 1 > len(rows)
+    if spanning and len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1:
+        return _split(text, where, delimiter, quoted=False)  # each line is a whole row, with speech marks
     return iter(rows)
 
 

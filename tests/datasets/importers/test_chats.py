@@ -58,3 +58,9 @@ def test_rooms_pass_through(imported, starter):
 def test_faults_are_placed(imported, line, message):
     with pytest.raises(TutoriumError, match=message):
         imported(json.dumps({"messages": OPENAI}) + "\n" + line, "c.jsonl")
+
+
+def test_a_chat_programs_export_keeps_its_speakers(imported, said):
+    text = '{"messages": [{"author": {"name": "Ann"}, "content": "a"}, {"sender": "Bo", "message": "b"}]}'
+    [room], _ = imported(text, "chat.json")
+    assert said(room) == [("Ann", "student", "a"), ("Bo", "student", "b")]

@@ -38,3 +38,16 @@ def test_judgments_lose_the_names_and_keep_the_labels(starter):
         assert [(j.issue, j.trigger) for _, j in hidden.judged()] == [
             (j.issue, j.trigger) for _, j in room.judged()
         ]
+
+
+def test_classmates_in_other_rooms_and_columns_that_identify_go_too(imported):
+    text = "group,name,Student ID,text\n1,Bo Diaz,s101,Hi\n1,Will,s102,Hi\n2,Cy,s103,Will Bo Diaz or @will help?\n"
+    rooms, summary = imported(text, pseudonymize=True)
+    assert rooms[1].messages[0].text == "Will Someone or @Someone help?"
+    assert not any(message.columns for room in rooms for message in room.messages)
+    assert summary.rooms == 2 and "'Student ID' was dropped" in str(summary)
+
+
+def test_a_name_with_a_hyphen_or_an_apostrophe_is_replaced_whole(imported):
+    [room], _ = imported("Ann-Marie O'Neil: Hi\nJo: Ann-Marie, or O’Neil's?", "t.txt", pseudonymize=True)
+    assert room.messages[1].text == "Student1, or Student1's?"

@@ -54,3 +54,34 @@ def test_judgments_typed_by_hand(imported):
 def test_teachers_get_the_tutor_role(imported, name):
     [room], _ = imported(f"speaker,text\n{name},x\nTa,x\nTom,x\nMissy,x\nAi,x\nStudent T,x\n")
     assert [message.role for message in room.messages] == ["tutor"] + ["student"] * 5
+
+
+@pytest.mark.parametrize("header", ["Group No.", "Group name", "Team Number"])
+def test_groups_are_told_apart_under_their_usual_headers(imported, header):
+    rooms, _ = imported(f"{header},speaker,text\n1,Ann,x\n2,Bo,y\n")
+    assert [room.id for room in rooms] == ["1", "2"]
+
+
+def test_each_class_has_its_own_group_1_but_a_label_called_class_parts_nothing(imported):
+    rooms, _ = imported("Class,Group,speaker,text\n7A,1,Ann,x\n7A,1,Bo,y\n7B,1,Cy,z\n")
+    assert [(room.id, room.turns) for room in rooms] == [("1/7A", 2), ("1/7B", 1)]
+    assert rooms[1].messages[0].columns == {"Class": "7B"}
+    [room], _ = imported("class,group,speaker,text\nask,1,Ann,x\ntell,1,Bo,y\nask,1,Ann,z\n")
+    assert room.turns == 3
+
+
+def test_names_in_two_columns_and_a_role_stated_once(imported, said):
+    [room], _ = imported("First name,Last name,Role,Text\nKim,Roe,Teacher,a\nKim,Lee,,b\nKim,Roe,,c\n")
+    assert said(room) == [("Kim Roe", "tutor", "a"), ("Kim Lee", "student", "b"), ("Kim Roe", "tutor", "c")]
+
+
+def test_speech_marks_in_a_tsv_swallow_no_rows(imported):
+    [room], _ = imported('speaker\ttext\nAnn\t"Why not\nBo\tok\nAnn\the said"\n', "chat.tsv")
+    assert [message.text for message in room.messages] == ['"Why not', "ok", 'he said"']
+    [room], _ = imported('speaker\ttext\nAnn\t"two\nlines"\n', "chat.tsv")
+    assert room.messages[0].text == "two\nlines"
+
+
+def test_a_tutor_who_is_not_there_is_an_error(imported):
+    with pytest.raises(TutoriumError, match="No speaker or role is called 'Okoro'"):
+        imported("speaker,text\nAnn,hi\nMs Okoro,hello\n", tutor="Okoro")

@@ -14,6 +14,7 @@ CLEAN = [("Ann Lee", "student", "Is it 1:2?"), ("Teacher", "tutor", "Why: tell m
         "Ann Lee (10:02 AM): Is it 1:2?\nTeacher [10:03]:\nWhy: tell me.",
         "- **Ann Lee:** Is it 1:2?\n- **Teacher**: Why: tell me.",
         "Ann Lee   0:03\nIs it 1:2?\n\nTeacher   0:09\nWhy: tell me.",
+        "[Ann Lee] 10:01:02\nIs it 1:2?\n\n[Teacher] 10:01:09\nWhy: tell me.",
         "00:01:02\tAnn Lee:\tIs it 1:2?\n00:01:09\tTeacher:\tWhy: tell me.",
         "10:01:02\t From  Ann Lee : Is it 1:2?\n10:01:09\t From  Teacher : Why: tell me.",
         "2024-03-01 10:01:02 From Ann Lee to Everyone:\n\tIs it 1:2?\n"
@@ -60,3 +61,27 @@ def test_zoom_keeps_what_the_group_saw(imported, said):
 def test_faults_are_placed(imported, text, message):
     with pytest.raises(TutoriumError, match=message):
         imported(text, "talk.txt")
+
+
+def test_a_stage_direction_makes_no_new_speaker(imported):
+    [room], _ = imported("Jo: a\nJo (laughing): b\nJo [to Bo]: c\nJo (B): d", "talk.txt")
+    assert [student.name for student in room.students] == ["Jo", "Jo (B)"]
+    assert [message.columns.get("aside") for message in room.messages] == [None, "laughing", "to Bo", None]
+
+
+def test_a_students_own_headings_go_on_and_are_counted(imported):
+    [room], summary = imported("Ann: Two points.\nFirst: cost\nCons: dull\nBo: ok", "talk.txt")
+    assert [message.speaker for message in room.messages] == ["Ann", "Bo"]
+    assert "went on with the message above: 2." in str(summary)
+
+
+def test_after_a_time_any_name_is_a_speaker_and_a_notice_is_no_message(imported):
+    lines = ["Ann: hi", "+44 7700 900123: hello", "Bo left", "🌸Mia: bye"]
+    [room], summary = imported("\n".join(f"12/03/2024, 10:02 - {line}" for line in lines), "talk.txt")
+    assert [f"{message.speaker}: {message.text}" for message in room.messages] == lines[:2] + lines[3:]
+    assert +summary.skipped == {"a notice with no speaker": 1}
+
+
+def test_a_zoom_name_may_hold_the_word_to(imported, said):
+    [room], _ = imported("10:02:00 From Minh To Nguyen to Everyone: go to bed: now", "chat.txt")
+    assert said(room) == [("Minh To Nguyen", "student", "go to bed: now")]

@@ -21,6 +21,8 @@ MRBENCH_CREDIT = "MRBench (Maurya et al., 2025), whose annotators rated the repl
 MRBENCH_LICENCE = "CC BY-SA 4.0"
 TURNS = ("messages", "conversations", "conversation", "turns", "dialogue")
 TURN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "from", "value"}
+SPEAKERS = ("name", "speaker", "author", "sender", "username", "user")
+TEXTS = ("content", "value", "text", "message", "utterance")
 INSTRUCTIONS = ("system", "developer")
 TOOLS = ("tool", "function", "function_call", "observation")
 _MRBENCH_TURN = re.compile(r"^[^\S\n]*(Tutor|Student) ?:", re.M)
@@ -60,10 +62,12 @@ def _chat(turns: list[Any], facts: dict[str, Any], name: str, where: str, job: J
     messages: list[Message] = []
     for number, turn in enumerate(turns, 1):
         place = f"{where}, message {number}"
-        if not isinstance(turn, dict) or not {"content", "value", "text", "tool_calls"} & set(turn):
+        if not isinstance(turn, dict) or not {*TEXTS, "tool_calls"} & set(turn):
             raise TutoriumError(f'{place}: this is not a message. Write {{"role": ..., "content": ...}}.')
-        stated, speaker = str(_take(turn, "role", "from") or ""), _take(turn, "name", "speaker")
-        text = _text(_take(turn, "content", "value", "text"), job)
+        stated, speaker = str(_take(turn, "role", "from") or ""), _take(turn, *SPEAKERS)
+        if isinstance(speaker, dict):  # as in Discord's exports
+            speaker = _take(speaker, *SPEAKERS)
+        text = _text(_take(turn, *TEXTS), job)
         if stated.lower() in INSTRUCTIONS:
             facts["system"] = f"{facts.get('system') or ''}\n{text}".strip()
             job.note("System messages, kept in origin.details")

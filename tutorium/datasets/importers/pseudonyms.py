@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tutorium.datasets.importers.speakers import STUDENT_WORDS, TITLES, TUTOR_WORDS
+from tutorium.datasets.importers.table import HEADERS
+from tutorium.datasets.tables import header_key
 from tutorium.room import TUTOR, Room
 
 EMAIL = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
@@ -30,12 +32,38 @@ _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")  # scripts 
 FIXED = {"role", "codes", "issue", "trigger", "kind", "by", "labels", "ratings", "probabilities", "cue"}
 FIXED |= {"source", "credit", "licence", "ended", "models", "codebook", "withheld"}
 OPEN = {"details", "columns", "traits", "settings"}  # fields whose keys are the user's, and may be names
+# Columns that say who the speaker is in another way.
+IDENTIFYING = {header_key(header) for header in (*HEADERS["speaker"], *HEADERS["surname"])} - {
+    "role",
+    "origin",
+}
+IDENTIFYING |= {"studentnumber", "studentno", "phone", "phonenumber", "ip", "ipaddress"}
+_WORD = re.compile(r"[^\W\d_]+")
+_COMPOUND = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)+")  # Ann-Marie, O'Neil
 
 
-def pseudonymized(room: Room) -> Room:
-    """The room with Student1, Student2… and Tutor for its speakers, and without e-mail addresses."""
+def name_words(rooms: Iterable[Room]) -> frozenset[str]:
+    """The first names and surnames of all who are in the rooms, in lower case."""
+    names = {name for room in rooms for name in _aliases(room)}
+    return frozenset(form for name in names for part in _parts(name) for form in _spellings(part))
+
+
+def identifying_columns(room: Room) -> set[str]:
+    return {name for message in room.messages for name in message.columns if header_key(name) in IDENTIFYING}
+
+
+def pseudonymized(room: Room, others: frozenset[str] = frozenset()) -> Room:
+    """The room with Student1, Student2… and Tutor for its speakers, and without e-mail addresses.
+
+    `others` are the `name_words` of other rooms, since groups talk about their classmates.
+    """
     aliases = _aliases(room)
-    stored = _rewritten(room.to_dict(), _replacer(aliases))
+    replace, dropped = _replacer(aliases), identifying_columns(room)
+    stored = room.to_dict()
+    for message in stored["messages"]:
+        for name in dropped & message.get("columns", {}).keys():
+            del message["columns"][name]
+    stored = _rewritten(stored, lambda text: _without(others, replace(text)))
     for student, old in zip(stored["students"], room.students, strict=True):
         student["name"] = aliases.get(old.name, old.name)
     for message, said in zip(stored["messages"], room.messages, strict=True):
@@ -61,8 +89,7 @@ def _aliases(room: Room) -> dict[str, str]:
 def _replacer(aliases: dict[str, str]) -> Callable[[str], str]:
     forms: dict[str, str] = {}
     for name, alias in aliases.items():
-        words = re.findall(r"[^\W\d_]+", re.sub(r"@\S+", "", name))
-        for part in (word for word in words if not _NO_PART_OF_A_NAME.fullmatch(word)):
+        for part in _parts(name):
             for form in _spellings(part):
                 forms[form] = alias if forms.get(form, alias) == alias else "Someone"  # two share this name
     for name, alias in aliases.items():
@@ -90,9 +117,29 @@ def _replacer(aliases: dict[str, str]) -> Callable[[str], str]:
     return lambda text: pattern.sub(alias_for, text)
 
 
+def _without(names: frozenset[str], text: str) -> str:
+    """Among so many names some are words too, so only a capital or an @ makes one."""
+
+    def hidden(match: re.Match[str]) -> str:
+        word = match[0]
+        if word.lower() not in names:
+            return word
+        mentioned = text[match.start() - 1 : match.start()] == "@"
+        return "Someone" if mentioned or (word.istitle() and not EVERYDAY.fullmatch(word.lower())) else word
+
+    return re.sub(r"Someone(?:[ -]Someone)+", "Someone", _WORD.sub(hidden, text)) if names else text
+
+
+def _parts(name: str) -> list[str]:
+    name = re.sub(r"@\S+", "", name)
+    words = [*_WORD.findall(name), *_COMPOUND.findall(name)]
+    return [word for word in words if not _NO_PART_OF_A_NAME.fullmatch(word)]
+
+
 def _spellings(name: str) -> set[str]:
     apart = unicodedata.normalize("NFD", name.lower())
-    return {name.lower(), apart, "".join(letter for letter in apart if not unicodedata.combining(letter))}
+    forms = {name.lower(), apart, "".join(letter for letter in apart if not unicodedata.combining(letter))}
+    return forms | {re.sub("['’]", mark, form) for form in forms for mark in ("'", "’", "")}
 
 
 def _rewritten(value: Any, replace: Callable[[str], str], open: bool = False) -> Any:

@@ -11,7 +11,7 @@ from tutorium.datasets.importers.chats import read_chats
 from tutorium.datasets.importers.corrections import is_exported, read_exported
 from tutorium.datasets.importers.delidata import is_delidata, read_delidata
 from tutorium.datasets.importers.job import ImportSettings, ImportSummary, Job, NoDiscussion
-from tutorium.datasets.importers.pseudonyms import pseudonymized
+from tutorium.datasets.importers.pseudonyms import identifying_columns, name_words, pseudonymized
 from tutorium.datasets.importers.table import REQUIRED, headers_for, read_transcript_table
 from tutorium.datasets.importers.transcripts import is_captions, read_transcript
 from tutorium.datasets.importers.verdicts import join_labels, read_labellings
@@ -48,10 +48,13 @@ def import_rooms(
     label_files = _listed(labels or ())
     labellings = read_labellings(label_files, job)
     ours = {path.resolve() for path in (vacant(out, overwrite), *map(locate, label_files))}
-    rooms = _read_files(_files(_listed(sources), ours, job), job)
+    files = _files(_listed(sources), ours, job)
+    # A first reading, whose account is thrown away, finds everyone's name.
+    names = name_words(_read_files(files, Job(chosen, job.codebook)) if chosen.pseudonymize else ())
+    rooms = _read_files(files, job)
     if label_files:
         rooms = join_labels(rooms, labellings, job)
-    write_rooms(_finished(rooms, job), out, overwrite=overwrite)
+    write_rooms(_finished(rooms, names, job), out, overwrite=overwrite)
     return job.summary
 
 
@@ -130,7 +133,7 @@ def _read_files(files: dict[Path, bool], job: Job) -> Iterator[Room]:
             advance()
 
 
-def _finished(rooms: Iterable[Room], job: Job) -> Iterator[Room]:
+def _finished(rooms: Iterable[Room], names: frozenset[str], job: Job) -> Iterator[Room]:
     summary = job.summary
     ids: dict[str, int] = {}
     for room in rooms:
@@ -141,12 +144,19 @@ def _finished(rooms: Iterable[Room], job: Job) -> Iterator[Room]:
         summary.judgments += sum(1 for _ in room.judged())
         summary.tutors.update(message.speaker for message in room.messages if message.role == "tutor")
         if job.settings.pseudonymize:
-            room = pseudonymized(room)
+            for column in sorted(identifying_columns(room)):
+                job.note(f"Rooms whose column '{column}' was dropped, since it identifies people")
+            room = pseudonymized(room, names)
             room.id = _unused(room.id, ids)
         yield room
     if not summary.rooms:
         skipped = "".join(f" Rows skipped, {cause}: {rows}." for cause, rows in (+summary.skipped).items())
         raise TutoriumError(f"The files hold no messages.{skipped} Check that they are the right ones.")
+    if job.settings.tutor and not summary.tutor_messages:
+        raise TutoriumError(
+            f"No speaker or role is called '{job.settings.tutor[0]}'. Give --tutor the whole name, as it "
+            "stands in the file."
+        )
 
 
 def _unused(id: str, ids: dict[str, int]) -> str:

@@ -13,7 +13,9 @@ from tutorium.room import MAX_MESSAGE_CHARS, MAX_MESSAGES, Message, Origin, Room
 Role = Literal["student", "tutor"]
 
 UNKNOWN = "Unknown"
-TUTOR_WORDS = "teacher|tutor|instructor|facilitator|professor|lecturer|moderator|mentor|coach|assistant|gpt"
+TUTOR_WORDS = (
+    "teacher|tutor|instructor|facilitator|professor|lecturer|educator|moderator|mentor|coach|assistant|gpt"
+)
 STUDENT_WORDS = "students?|pupils?|learners?|participants?|user|human|child"
 TITLES = "mrs?|ms|mx|miss|dr|prof"
 _TUTOR = re.compile(rf"\b({TUTOR_WORDS})(\b|\d|_)|^(t|(?-i:TA|AI|ai)|bot|model)[ /]?r?\d*$|\(ta\)", re.I)

@@ -1,6 +1,7 @@
 """Transcript tables: a message a row, with at least a speaker and a text."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from tutorium.datasets.importers.job import ImportSettings, Job
 from tutorium.datasets.importers.speakers import new_message, new_room, role_of
@@ -14,17 +15,21 @@ from tutorium.room import Message, Origin, Room, Topic
 REQUIRED = ("speaker", "text")
 _USUAL = {
     "speaker": """speaker speaker_name name author sender from participant participant_name username user
-        student_name student who person speaker_id participant_id user_id student_id origin role""",
+        student_name full_name display_name first_name student who person speaker_id participant_id user_id
+        student_id origin role""",
+    "surname": "last_name surname family_name",
     "text": """text original_text message message_text utterance sentence content transcript transcription
         body chat msg speech said comment post dialogue talk response""",
     "room": """room room_id conversation_id dialogue_id dialog_id chat_id conversation dialogue dialog
-        discussion discussion_id group_id group team_id team breakout_room thread_id thread channel""",
+        discussion discussion_id group_id group group_name group_no group_number team_id team team_name
+        team_no team_number room_name room_no room_number breakout_room thread_id thread channel""",
     "session": "session session_id lesson lesson_id meeting meeting_id",
     "role": "role speaker_role speaker_type user_type",
     "time": "time timestamp start_time start datetime sent_at created_at date",
     "topic": "topic",
 }
 HEADERS = {name: usual.split() for name, usual in _USUAL.items()}
+CLASSES = {"class", "classid", "period", "section", "cohort"}
 LABELS = {"act", "dialogueact", "label", "labels", "tag", "code", "move", "talkmove", "category"}
 
 
@@ -69,6 +74,9 @@ def _given_columns(settings: ImportSettings) -> dict[str, str]:
 def _rooms(table: Table, name: str, job: Job) -> dict[str, list[Row]]:
     """Rows by room. An empty cell continues the one above it, as people leave it in a spreadsheet."""
     fields: list[str] = [field for field in ("room", "session") if field in table.column]
+    if "room" in fields and (header := _classes(table)):
+        table.column["class"] = header
+        fields.append("class")
     if not fields and len({table.get(row, "topic") for row in table.rows} - {""}) > 1:
         fields = ["topic"]
     grouped: dict[tuple[str, ...], list[Row]] = {}
@@ -82,20 +90,33 @@ def _rooms(table: Table, name: str, job: Job) -> dict[str, list[Row]]:
         grouped.setdefault(key, []).append(row)
     if fields == ["topic"]:
         return {f"{name}/{number}": rows for number, rows in enumerate(grouped.values(), 1)}
-    # The session is part of the id only where a group met more than once.
-    parts = 1 if len({key[:1] for key in grouped}) == len(grouped) else 2
+    # The session and class are part of the id only where the group alone doesn't tell the rooms apart.
+    parts = next(n for n in (1, 2, 3) if len({key[:n] for key in grouped}) == len(grouped))
     return {"/".join(key[:parts]) or name: rows for key, rows in grouped.items()}
+
+
+def _classes(table: Table) -> str | None:
+    """The header of the school classes, each of which may have a group 1. Labels so headed come and go."""
+    header = next((header for header in table.others if header_key(header) in CLASSES), None)
+    runs = [name for name, _ in groupby(row.cells[header] for row in table.rows if header in row.cells)]
+    return header if len(runs) == len(set(runs)) else None
+
+
+def _full_name(table: Table, row: Row) -> str:
+    name, surname = table.get(row, "speaker"), table.get(row, "surname")
+    return name if surname in name.split() else f"{name} {surname}".strip()
 
 
 def _messages(rows: list[Row], table: Table, labels: dict[str, str], job: Job) -> Iterator[Message]:
     kept = [header for header in table.others if header not in labels]
-    kept += [table.column["session"]] if {"room", "session"} <= set(table.column) else []
+    kept += [table.column[field] for field in ("session", "class") if {"room", field} <= set(table.column)]
+    roles: dict[str, str] = {}  # people often state a speaker's role only once
     speaker = stated = ""
     for row in rows:
         where, text = f"{table.where}, row {row.number}", table.get(row, "text")
         if table.get(row, "speaker") or table.get(row, "role") not in ("", stated):
-            stated = table.get(row, "role")
-            speaker = table.get(row, "speaker") or stated
+            speaker = _full_name(table, row) or table.get(row, "role")
+            stated = roles[speaker] = table.get(row, "role") or roles.get(speaker, "")
         else:
             job.note("Rows with no speaker, given to the speaker above")
         if isinstance(text, DateCell):

@@ -13,15 +13,21 @@ from tutorium.errors import TutoriumError
 from tutorium.room import Origin, Room, Topic
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[AaPp][Mm])?"
-_TIME = rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}},?[ T])?{_CLOCK}"
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?[ T]"
+_TIME = rf"(?:{_DATE})?{_CLOCK}"
 _SAID = re.compile(
     rf"(?:(?:[-*•>]|\d{{1,4}}[.)])\s+|\d{{1,4}}\t)?(?:[\[(]?(?P<before>{_TIME})[\])]?\s*(?:[-–]\s+)?)?"
-    rf"\**(?P<name>[^\W_][^:：*]{{0,60}}?)(?:\s+[\[(](?P<after>{_TIME})[\])])?\**\s*"
+    r"\**(?P<name>(?(before)[^\s:：*]|[^\W_])[^:：*]{0,60}?)"  # after a time, it may be +44… or 🌸Mia
+    rf"(?:\s+[\[(](?P<after>{_TIME})[\])])?\**\s*"
     r"(?::(?!//|(?<=\d:)\d)|：)(?:\*\*)?\s*(?P<text>.*)"
 )
 _HEADED = re.compile(rf"(?P<name>[^\W\d][^:]{{0,60}}?)(?:\s\s+|\t)(?P<after>{_CLOCK})")  # Teams, Otter
+_BRACKETED = re.compile(rf"\[(?P<name>[^\]]{{1,60}})\] (?P<after>{_CLOCK})")  # Zoom's saved captions
+_NOTICE = re.compile(rf"{_DATE}{_CLOCK} - ")  # WhatsApp's "Bo left"
+_DIRECTED = re.compile(r"(.+?)\s*[\[(]([a-z][^\[\]()]*)[\])]")  # "Ann (laughing)"
 _ZOOM = re.compile(
-    rf"(?P<time>{_TIME})\s+From\s++(?P<name>.{{1,120}}?)(?: +[Tt]o ++(?P<to>.{{1,120}}?))? *:\s*(?P<text>.*)"
+    rf"(?P<time>{_TIME})\s+From\s++(?P<name>.{{1,120}}?)"
+    r"(?: +[Tt]o ++(?![^:]* [Tt]o )(?P<to>.{1,120}?))? *:\s*(?P<text>.*)"
 )
 _PRIVATE = re.compile(r"\((direct message|privately)\)", re.I)
 _REACTION = re.compile(r'(Reacted to ["“].*["”] with|Removed an? .* (reaction )?from ["“])', re.S)
@@ -29,19 +35,14 @@ _REPLY = re.compile(r'Replying to ["“](.*?)["”]:?\n+', re.S)
 _TIMING = re.compile(r"\s*([\d:]+[.,]\d+)\s*-->")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s++([^<>]+)>")
 _MARKUP = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>")
-_ASIDE = re.compile(r"(note|nb|ps|edit|example|answer|hint|reason|total|(step|option) \w+|.*[?!;=].*)", re.I)
+_ASIDE = re.compile(
+    r"note|nb|ps|edit|(example|answer|hint|reason|pro|con)s?|total|(first|second|third)(ly)?|finally|also|but"
+    r"|conclusion|summary|evidence|claim|source|(step|option) \w+|.*[?!;=].*",
+    re.I,
+)
 TOPIC_LINES = {"topic", "question", "task"}
-FACT_LINES = {
-    "title",
-    "subject",
-    "date",
-    "time",
-    "course",
-    "location",
-    "participants",
-    "attendees",
-    "duration",
-}
+FACT_LINES = {"title", "subject", "date", "time", "course", "location", "duration"}
+FACT_LINES |= {"participants", "attendees"}
 
 
 @dataclass
@@ -73,10 +74,13 @@ def read_transcript(text: str, path: Path, job: Job) -> Room:
         else:
             details[key] = said
     messages = []
+    speakers = {turn.speaker for turn in turns}
     for turn in turns:
         said, columns = "\n".join(turn.lines).strip(), {}
         if reply := _REPLY.match(said):
             said, columns = said[reply.end() :], {"replying to": reply[1]}
+        if (directed := _DIRECTED.fullmatch(turn.speaker)) and directed[1] in speakers:
+            turn.speaker, columns["aside"] = directed.groups()
         if turn.private or not said or _REACTION.match(said):
             job.skip("sent in private" if turn.private else "a reaction" if said else "with no text")
         else:
@@ -106,14 +110,17 @@ def _named_turns(lines: list[str], job: Job) -> list[_Turn]:
         at_top = not turns or _is_heading(turns[-1])
         if turn and (at_top if _is_heading(turn) else turn.speaker in speakers):
             turns.append(turn)
+        elif not turn and _NOTICE.match(line):
+            job.skip("a notice with no speaker")
         else:
+            job.note("Lines with a colon that went on with the message above", bool(turn and turns))
             _go_on(turns, line, job)
     return turns
 
 
 def _start(number: int, line: str) -> _Turn | None:
     """The turn that a line starts, if what stands before its colon turns out to be a speaker."""
-    if not (match := _SAID.fullmatch(line) or _HEADED.fullmatch(line)):
+    if not (match := _BRACKETED.fullmatch(line) or _SAID.fullmatch(line) or _HEADED.fullmatch(line)):
         return None
     parts = match.groupdict()
     return _Turn(number, parts["name"], parts.get("before") or parts["after"], [parts.get("text", "")])
