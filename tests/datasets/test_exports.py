@@ -189,3 +189,21 @@ def test_a_sorted_sheet_gives_the_same_rooms(tmp_path, starter):
 def test_two_rooms_with_one_id_are_not_merged(tmp_path, starter):
     with pytest.raises(TutoriumError, match="Two rooms have the id"):
         export([starter[0], starter[0]], "csv", tmp_path / "sheet.csv")
+
+
+def test_a_corrected_name_leaves_no_silent_member_and_our_own_sheet_is_not_counted(tmp_path):
+    (tmp_path / "talk.txt").write_text("Ann: Hi\nAnnn: Again\nBo: Hello")
+    import_rooms(tmp_path / "talk.txt", tmp_path / "rooms")
+    export(tmp_path / "rooms", "xlsx", tmp_path / "rooms.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "rooms.xlsx")
+    book.worksheets[0]["C3"] = "Ann"
+    book.save(tmp_path / "rooms.xlsx")
+    summary = import_rooms(tmp_path / "rooms.xlsx", tmp_path / "back")
+    [room] = read_rooms(tmp_path / "back")
+    assert [student.name for student in room.students] == ["Ann", "Bo"]
+    assert not +summary.skipped
+
+
+def test_a_file_name_of_another_form_is_refused(starter, tmp_path):
+    with pytest.raises(TutoriumError, match="Pass --as xlsx"):
+        export(starter, "csv", tmp_path / "labels.xlsx")

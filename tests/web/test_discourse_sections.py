@@ -19,3 +19,11 @@ def test_sections_appear_only_for_labels_that_the_rooms_have(starter, tmp_path):
 
     assert sections(starter) == ["tutoring-strategy"]
     assert sections([room([say("student", "hello")])]) == []
+
+
+def test_long_names_lie_level_and_only_labelled_rooms_count_as_fitted(tmp_path):
+    labelled = lessons()
+    page = tutorium.report([*labelled, room([say("student", "hello")])], tmp_path / "report.html")
+    text = page.read_text(encoding="utf-8")
+    assert '"orientation": "h"' in text
+    assert f"fitted on {len(labelled)} rooms" in text

@@ -29,10 +29,13 @@ def split(
     if json:
         return print_json(result)
     for part, path in result.files.items():
-        sources = ", ".join(f"{counts[part]:,} {source}" for source, counts in result.sources.items())
-        print(f"{path}: {result.rooms[part]:,} rooms" + (f" ({sources})" if len(result.sources) > 1 else ""))
-    for source in result.by_room:
-        note(f"The source '{source}' has a single task, so it was split by room.")
+        sources = ", ".join(
+            f"{counts[part]:,} {source}" for source, counts in result.sources.items() if counts[part]
+        )
+        size = f"{result.rooms[part]:,} room{'s' * (result.rooms[part] != 1)}"
+        print(f"{path}: {size}" + (f" ({sources})" if sources and len(result.sources) > 1 else ""))
+    if result.by_room:
+        note(f"Split by room, for having a single task or none: {', '.join(result.by_room)}.")
 
 
 @app.command("filter")

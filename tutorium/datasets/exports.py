@@ -78,6 +78,8 @@ def export(
     """Write `out` and, beside it, its dataset card. The other keywords are the fields of `ExportSettings`."""
     if as_ not in get_args(Form):
         raise TutoriumError(f"There is no export '{as_}'. {suggest(as_, get_args(Form))}")
+    if (named := Path(out).suffix.lower()[1:]) in ("csv", "xlsx", "parquet") and named != as_:
+        raise TutoriumError(f"{out} would not open as {named}. Pass --as {named}, or give it another ending.")
     chosen = ExportSettings.of(**settings)
     codebook, templates = read_codebook(chosen.codebook), read_templates(chosen.prompts)
     summary, card = ExportSummary(Path(out), card_path(Path(out))), Card()

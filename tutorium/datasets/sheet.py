@@ -13,6 +13,7 @@ VERDICT = ("stage", "issue", "intervene", "trigger", "why", "feedback", "labelle
 ALWAYS = (*PLACE, *SAID, *VERDICT, "codes", "time", "topic")
 LABEL, COLUMN = "label:", "column:"  # before the names of a message's own labels and columns
 RECORD = "tutorium record"
+CODEBOOK_SHEET = "Codebook"
 
 # A workbook's cell holds 32,767 UTF-16 units, and a character may take two.
 MAX_SHOWN, MAX_RECORD = 16_000, 32_000

@@ -11,7 +11,7 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from tutorium.codebook import Codebook
-from tutorium.datasets.sheet import RECORD, as_text, sheet_header, sheet_rows, shown
+from tutorium.datasets.sheet import CODEBOOK_SHEET, RECORD, as_text, sheet_header, sheet_rows, shown
 from tutorium.errors import TutoriumError
 from tutorium.room import Room
 
@@ -103,7 +103,7 @@ def _message_sheet(book: Any, header: list[str], codebook: Codebook) -> Any:
 
 
 def _codebook_sheet(book: Any, codebook: Codebook) -> None:
-    sheet = book.add_worksheet("Codebook")
+    sheet = book.add_worksheet(CODEBOOK_SHEET)
     for column, width in enumerate((10, 12, 28, 90)):
         sheet.set_column(column, column, width)
     rows = []

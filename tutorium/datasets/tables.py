@@ -100,8 +100,12 @@ def read_tables(
         if table := _table(enumerate(grid, 1), where, name, finder):
             tables.append(table)
         elif skipped is not None:
-            skipped[f"on the sheet '{name}', which holds something else"] += sum(map(any, grid))
+            skipped[other_sheet(name)] += sum(map(any, grid))
     return tables
+
+
+def other_sheet(name: str) -> str:
+    return f"on the sheet '{name}', which holds something else"
 
 
 def table_of(

@@ -51,3 +51,11 @@ def test_classmates_in_other_rooms_and_columns_that_identify_go_too(imported):
 def test_a_name_with_a_hyphen_or_an_apostrophe_is_replaced_whole(imported):
     [room], _ = imported("Ann-Marie O'Neil: Hi\nJo: Ann-Marie, or O’Neil's?", "t.txt", pseudonymize=True)
     assert room.messages[1].text == "Student1, or Student1's?"
+
+
+def test_ordinary_words_in_a_speakers_name_stay_in_the_text(imported):
+    text = "group,name,text\n0,Whole class,Our class is whole\n0,Clay Fox,Hi\n"
+    text += "".join(f"{group},Bo,Clay is clay. Ask Fox.\n" for group in (1, 2, 3))
+    rooms, _ = imported(text, pseudonymize=True)
+    said = [room.messages[0].text for room in rooms[:2]]
+    assert said == ["Our class is whole", "Clay is clay. Ask Someone."]

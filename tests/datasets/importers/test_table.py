@@ -85,3 +85,8 @@ def test_speech_marks_in_a_tsv_swallow_no_rows(imported):
 def test_a_tutor_who_is_not_there_is_an_error(imported):
     with pytest.raises(TutoriumError, match="No speaker or role is called 'Okoro'"):
         imported("speaker,text\nAnn,hi\nMs Okoro,hello\n", tutor="Okoro")
+
+
+def test_a_group_typed_in_another_case_or_width_is_one_room(imported):
+    rooms, _ = imported("group,speaker,text\nRed 1,Ann,x\nred 1,Bo,y\nRed \uff11,Ann,z\n")
+    assert [(room.id, room.turns) for room in rooms] == [("Red 1", 3)]

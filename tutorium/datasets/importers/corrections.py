@@ -9,6 +9,7 @@ from tutorium.datasets.importers.speakers import new_message, new_room, role_of
 from tutorium.datasets.importers.verdicts import replace_judgment, typed_judgment
 from tutorium.datasets.sheet import (
     ALWAYS,
+    CODEBOOK_SHEET,
     COLUMN,
     LABEL,
     RECORD,
@@ -19,7 +20,7 @@ from tutorium.datasets.sheet import (
     shown,
     take_record,
 )
-from tutorium.datasets.tables import DateCell, Table, header_key
+from tutorium.datasets.tables import DateCell, Table, header_key, other_sheet
 from tutorium.errors import TutoriumError, suggest
 from tutorium.room import Message, Origin, Room, Student, Topic
 
@@ -43,6 +44,7 @@ def read_exported(table: Table, job: Job) -> Iterator[Room]:
     names = {name: OURS.get(header_key(name), name) for name in table.header}
     if missing := [name for name in ("room", "n", "speaker", "text") if name not in names.values()]:
         raise TutoriumError(f"{table.where}: the column '{missing[0]}' is gone. Put it back.")
+    del job.summary.skipped[other_sheet(CODEBOOK_SHEET)]  # it is ours, so nothing is lost
     blank = {name: "" for name in names.values() if not name.startswith(RECORD)}
     rooms: dict[str, list[tuple[str, float, dict[str, str]]]] = {}
     id, place = "", 0.0
@@ -87,6 +89,11 @@ def _room(id: str, lines: list[_Line], job: Job) -> Room:
                 line.message.judgment.by = line.cells.get("labelled by") or None
         return new_room(lines[0].where, id, messages, Topic(text=topic), Origin(source="table"))
     room.messages = messages
+    # A name that was corrected everywhere leaves no silent member behind, unless it has a persona.
+    renamed = exported - {line.message.speaker for line in lines if line.message}
+    room.students = [
+        each for each in room.students if each.name not in renamed or each != Student(name=each.name)
+    ]
     known = {student.name for student in room.students} | exported
     speakers = dict.fromkeys(message.speaker for message in messages if message.role == "student")
     room.students += [Student(name=name) for name in speakers if name not in known]

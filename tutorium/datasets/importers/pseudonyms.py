@@ -18,6 +18,7 @@ _NAMELESS = re.compile(
 )
 _NO_PART_OF_A_NAME = re.compile(
     rf"{TUTOR_WORDS}|{STUDENT_WORDS}|{TITLES}|and|the|van|von|de[lnr]?|d[aiu]|l[ae]|s?he|her|him|they|them"
+    r"|all|both|whole|many|multiple|several|others?|another|class|group|team|partner|speaker|boy|girl|voice"
     r"|guest|host|iphone|ipad|\w|\d+",
     re.I,
 )
@@ -38,14 +39,20 @@ IDENTIFYING = {header_key(header) for header in (*HEADERS["speaker"], *HEADERS["
     "origin",
 }
 IDENTIFYING |= {"studentnumber", "studentno", "phone", "phonenumber", "ip", "ipaddress"}
+WORDY_ROOMS = 3
 _WORD = re.compile(r"[^\W\d_]+")
 _COMPOUND = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)+")  # Ann-Marie, O'Neil
 
 
 def name_words(rooms: Iterable[Room]) -> frozenset[str]:
-    """The first names and surnames of all who are in the rooms, in lower case."""
-    names = {name for room in rooms for name in _aliases(room)}
-    return frozenset(form for name in names for part in _parts(name) for form in _spellings(part))
+    """The first names and surnames of all who are in the rooms, less those that the rooms use as words."""
+    names: set[str] = set()
+    as_words: Counter[str] = Counter()  # rooms that write it in lower case, though nobody there is called so
+    for room in rooms:
+        own = {form for name in _aliases(room) for part in _parts(name) for form in _spellings(part)}
+        names |= own
+        as_words.update({word for message in room.messages for word in _WORD.findall(message.text)} - own)
+    return frozenset(name for name in names if as_words[name] < WORDY_ROOMS)
 
 
 def identifying_columns(room: Room) -> set[str]:
@@ -131,7 +138,7 @@ def _without(names: frozenset[str], text: str) -> str:
 
 
 def _parts(name: str) -> list[str]:
-    name = re.sub(r"@\S+", "", name)
+    name = re.sub(r"@\S+|[\[(][a-z]+ [^\])]*[\])]", "", name)  # an address, or "(to the class)"
     words = [*_WORD.findall(name), *_COMPOUND.findall(name)]
     return [word for word in words if not _NO_PART_OF_A_NAME.fullmatch(word)]
 

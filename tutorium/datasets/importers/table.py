@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from unicodedata import normalize
 
 from tutorium.datasets.importers.job import ImportSettings, Job
 from tutorium.datasets.importers.speakers import new_message, new_room, role_of
@@ -81,12 +82,14 @@ def _rooms(table: Table, name: str, job: Job) -> dict[str, list[Row]]:
         fields = ["topic"]
     grouped: dict[tuple[str, ...], list[Row]] = {}
     key = ("",) * len(fields)
+    spelling: dict[tuple[str, ...], tuple[str, ...]] = {}  # "red" is the group that was first typed "Red"
     for row in table.rows:
         if not table.get(row, "text"):
             job.skip("with no text")
             continue
         key = tuple(table.get(row, field) or above for field, above in zip(fields, key, strict=True))
         job.note("Rows with no room, put in the room above", bool(fields) and not table.get(row, fields[0]))
+        key = spelling.setdefault(tuple(normalize("NFKC", part).casefold() for part in key), key)
         grouped.setdefault(key, []).append(row)
     if fields == ["topic"]:
         return {f"{name}/{number}": rows for number, rows in enumerate(grouped.values(), 1)}

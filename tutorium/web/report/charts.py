@@ -28,6 +28,24 @@ def bars(
     return figure
 
 
+def level_bars(series: Mapping[str, Series], x: str) -> Figure:
+    """Bars on their side, for long names."""
+    figure = bars(series, x, "")
+    for trace in figure["data"]:
+        trace |= {"x": trace["y"], "y": trace["x"], "orientation": "h"}
+    names = len({name for points in series.values() for name in points})
+    layout = figure["layout"]
+    layout["xaxis"] = {
+        "title": layout["xaxis"]["title"],
+        "showgrid": True,
+        "showline": False,
+        "hoverformat": ".1f",
+    }
+    layout["yaxis"] |= {"type": "category", "dtick": 1, "autorange": "reversed", "showgrid": False}
+    layout["height"] = max(320, 80 + names * (10 + 10 * len(series)))
+    return figure
+
+
 def lines(
     series: Mapping[str, Series], x: str, y: str, colours: Sequence[str] = COLOURS, stacked: bool = False
 ) -> Figure:

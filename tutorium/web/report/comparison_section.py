@@ -5,14 +5,20 @@ from collections.abc import Iterator
 
 from tutorium.evaluation.arm_tables import arm_tables, flat
 from tutorium.evaluation.comparison import Comparison
-from tutorium.web.report.blocks import Block, Chart, from_terminal
+from tutorium.web.report.blocks import Block, Chart, Table, from_terminal
 from tutorium.web.report.charts import heatmap, histograms
 from tutorium.web.report.subject import Subject
+
+CHARTED = ("Stage promotion", "Gap between")  # tables whose figures the charts show
 
 
 def comparisons(subject: Subject) -> Iterator[Block]:
     for step, comparison in subject.results(".comparison.json", Comparison).items():
-        yield from from_terminal(arm_tables(comparison, details=True, codebook=subject.codebook), wide=True)
+        for block in from_terminal(
+            arm_tables(comparison, details=True, codebook=subject.codebook), wide=True
+        ):
+            if not (isinstance(block, Table) and block.title.startswith(CHARTED)):
+                yield block
         yield from _promotions(step, comparison, subject)
         gaps = {name: Counter(arm.gaps) for name, arm in comparison.arms.items() if arm.gaps}
         if gaps:

@@ -4,14 +4,15 @@ import base64
 from collections.abc import Iterator, Sequence
 
 from tutorium.discourse.comparison import ACT_LABELS, MOVE_LABELS, Tally, distributions
-from tutorium.discourse.labels import makers
+from tutorium.discourse.labels import label_of, makers
 from tutorium.discourse.strategy.diagram import draw_strategy
 from tutorium.discourse.strategy.study import fit_strategy
 from tutorium.errors import TutoriumError
 from tutorium.web.report.blocks import Block, Chart, Note
-from tutorium.web.report.charts import bars
+from tutorium.web.report.charts import bars, level_bars
 from tutorium.web.report.subject import Subject
 
+SHORT_NAME = 4  # characters that fit under a bar
 STATES = 5  # few enough to read; `strategy fit` chooses by validation instead
 
 
@@ -34,11 +35,15 @@ def _shares(labels: Sequence[str], subject: Subject, what: str) -> Iterator[Bloc
         caption = " ".join(
             f"Labels of {name}: {by}." for name, by in zip(tallies, found.makers, strict=False)
         )
+        if found.makers[1:] == found.makers[:1]:
+            caption = f"Labels of both: {found.makers[0]}."
         if found.distance is not None:
             caption = f"Jensen–Shannon distance {found.distance:.2f} (0: the same; 1: disjoint). {caption}"
         elif len(tallies) > 1:
             caption += " To compare them with the human rooms, label both with one model."
-        figure = bars(dict(zip(tallies, found.shares, strict=False)), "", f"% of {found.role}s' messages")
+        series, axis = dict(zip(tallies, found.shares, strict=False)), f"% of {found.role}s' messages"
+        short = max(map(len, found.shares[0])) <= SHORT_NAME
+        figure = bars(series, "", axis) if short else level_bars(series, axis)
         yield Chart(f"{found.role.capitalize()}s' {what}", caption, figure)
 
 
@@ -58,8 +63,9 @@ def _strategy(name: str, tally: Tally) -> Iterator[Block]:
     hidden = {"visible": False, "fixedrange": True}
     layout = {"images": [image], "xaxis": hidden, "yaxis": hidden, "height": 600}
     by = ", ".join(makers(tally.rooms, offered[0]))
+    fitted = sum(any(label_of(message, offered[0]) for message in room.messages) for room in tally.rooms)
     caption = (
-        f"An HMM of '{offered[0]}' ({by}), fitted on {len(tally.rooms)} rooms. Each box is a hidden state, "
+        f"An HMM of '{offered[0]}' ({by}), fitted on {fitted} rooms. Each box is a hidden state, "
         "with its share of the dialogue and what it most often holds."
     )
     yield Chart(f"States of {name}", caption, {"data": [], "layout": layout}, wide=True)
