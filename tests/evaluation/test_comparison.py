@@ -165,6 +165,12 @@ def test_a_folder_called_tutor_is_not_passed_over_for_the_default_model(out, tmp
         compare(out, arms=["silent", "tutor"])
 
 
+def test_it_says_when_the_judge_sees_no_issue_at_all(cli, out):
+    flags = ["--model", "keen", "--rooms", 1, "--turns", 2, "--out", out, "--overwrite"]
+    assert "saw no issue" in cli("compare", "--judge", "calm", *flags)[1]
+    assert "saw no issue" not in cli("compare", *flags)[1]
+
+
 def test_the_report_shows_a_saved_comparison(out, tmp_path):
     comparison = compare(out, model="keen", rooms=2, turns=5)
     (tmp_path / "trial.comparison.json").write_text(comparison.model_dump_json())

@@ -140,6 +140,8 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     yield f"Stages and issues are model-labelled by {comparison.judge}, from the students' messages alone."
     if own := [name for name, arm in arms.items() if arm.tutor and arm.tutor == comparison.judge]:
         yield f"The judge also tutors {', '.join(own)}, and may favour its own ways. --judge sets another."
+    if all(arm.figures["issues_shown"].value == 0 for arm in arms.values()):
+        yield "The judge saw no issue in any arm, so it can't tell them apart by issues. Try a stronger one."
     if comparison.left_out:
         yield f"Groups left out of every arm, because one arm failed on them: {comparison.left_out}."
     for name, arm in arms.items():
