@@ -37,7 +37,7 @@ def test_what_helps_is_chosen_even_where_the_tutor_waited(tmp_path):
     for pair in feedback:
         (why, chosen), (same, rejected) = (chat.answer.split("\n") for chat in (pair.chosen, pair.rejected))
         assert why == same and HELPS in chosen and HELPS not in rejected
-    export(room, "dpo", tmp_path / "dpo.jsonl", pairing="outcome")
+    export(room, "dpo", tmp_path / "dpo.jsonl", pairs="outcome")
     assert list(map(json.loads, (tmp_path / "dpo.jsonl").read_text().splitlines())) == [
         pair.row() for pair in pairs_of(room)
     ]

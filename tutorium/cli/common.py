@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from pydantic import BaseModel
 from pydantic_core import to_json
 from rich.console import Console
 
@@ -23,13 +22,6 @@ Servers = Annotated[
     list[str] | None,
     typer.Option("--server", help="The URL of a vLLM or OpenAI-compatible server. Repeat for replicas."),
 ]
-
-
-def flag(settings: type[BaseModel], name: str, *spellings: str) -> Any:
-    """The option for a setting, which takes its help and its shown default from there."""
-    field = settings.model_fields[name]
-    shown = False if field.default in (None, (), False) else str(field.default)
-    return typer.Option(*spellings, help=field.description, show_default=shown)
 
 
 def print_json(data: Any) -> None:

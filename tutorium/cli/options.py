@@ -15,9 +15,7 @@ from tutorium.models.loading import ModelSettings
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def with_flags(
-    settings: type[BaseModel], *, only: tuple[str, ...] = (), without: tuple[str, ...] = ()
-) -> Callable[[Command], Command]:
+def with_flags(settings: type[BaseModel], *, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Declare the flags that a command takes through its `**options`. One that isn't given is None."""
 
     def declare(command: Command) -> Command:
@@ -27,9 +25,7 @@ def with_flags(
             for parameter in signature.parameters.values()
             if parameter.kind != parameter.VAR_KEYWORD
         ]
-        fields = {
-            name: settings.model_fields[name] for name in only or settings.model_fields if name not in without
-        }
+        fields = {name: field for name, field in settings.model_fields.items() if name not in without}
         # The command's own settings come before those that it inherits.
         order = [
             name for owner in settings.__mro__ for name in inspect.get_annotations(owner) if name in fields

@@ -8,7 +8,7 @@ import typer
 import tutorium
 from tutorium.agents.replies.settings import RankerSettings, ReplyEvaluationSettings
 from tutorium.agents.settings import AgentSettings
-from tutorium.cli.common import Config, Json, Overwrite, RoomFiles, RoomsOut, flag, print_json, stdout
+from tutorium.cli.common import CodebookFile, Config, Json, Overwrite, RoomFiles, RoomsOut, print_json, stdout
 from tutorium.cli.options import with_flags
 from tutorium.progress import note
 from tutorium.simulation.reply_settings import ReplySettings
@@ -17,7 +17,7 @@ app = typer.Typer()
 reply = typer.Typer(no_args_is_help=True, help="Write several tutor replies, filter them and rank them.")
 app.add_typer(reply, name="reply")
 
-RankerName = Annotated[str | None, flag(AgentSettings, "ranker")]
+RankerName = Annotated[str | None, typer.Option(help=AgentSettings.model_fields["ranker"].description)]
 
 
 @reply.command()
@@ -43,7 +43,7 @@ def rank(
     rooms: RoomFiles,
     ranker: RankerName = None,
     out: Annotated[Path | None, typer.Option(help="Also write the rooms, with their replies ranked.")] = None,
-    codebook: Annotated[Path | None, flag(RankerSettings, "codebook")] = None,
+    codebook: CodebookFile = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Filter and rank the replies that rooms hold, and print the best."""
