@@ -17,7 +17,7 @@ BATCH = 8
 
 
 def annotate(scratch: Path) -> Iterator[Result]:
-    rooms, generate = sample(4, "starter:test"), Generate()
+    rooms, generate = sample(3, "starter:test"), Generate()
     requests = [
         request
         for room in rooms

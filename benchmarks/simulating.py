@@ -22,7 +22,7 @@ from tutorium.simulation.discussion import discuss
 from tutorium.simulation.settings import SimulateSettings
 from tutorium.simulation.simulate import Seating
 
-ROOMS, TURNS = 8, 16
+ROOMS, TURNS = 8, 12
 WORK = f"{ROOMS} rooms of {TURNS} turns"
 # Both sides put these in the transcript in place of what they wrote, so no draft is ever thrown away.
 LINES = [

@@ -98,14 +98,14 @@ class Contest:
 
 
 def sft(scratch: Path) -> Iterator[Result]:
-    contest = Contest("sft", sample(10), scratch)
+    contest = Contest("sft", sample(6), scratch)
     baseline, stock_model = contest.stock()
     ours, model = contest.ours()
     yield Result("SFT, one epoch, short prompt", baseline, ours, contest.work())
 
     def validation_loss(trained: Any) -> float:
         model.load_state_dict(trained.state_dict())
-        trainer = contest.prepared(sample(4, "starter:test")).trainer("sft", model)
+        trainer = contest.prepared(sample(3, "starter:test")).trainer("sft", model)
         with trainer.packed():
             return trainer.evaluate(trainer.train_dataset)["eval_loss"]
 
@@ -119,7 +119,7 @@ def sft(scratch: Path) -> Iterator[Result]:
 
 
 def sft_codebook(scratch: Path) -> Iterator[Result]:
-    contest = Contest("sft", sample(2), scratch, codebook_in_prompt=True)
+    contest = Contest("sft", sample(1), scratch, codebook_in_prompt=True)
     baseline, ours = contest.stock()[0], contest.ours()[0]
     yield Result("SFT, one epoch, codebook in the prompt", baseline, ours, contest.work())
 

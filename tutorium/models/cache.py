@@ -34,6 +34,7 @@ class Cache:
         """The computed nodes of the longest prefix of `ids`."""
         return [node for node in self.tree.match(ids) if node < self.computed]
 
+    @torch.inference_mode()
     def keep(self, ids: Sequence[int], source: "Cache") -> None:
         """Hold just the prefix of `ids` that `source` has computed. The source may be this cache."""
         nodes = source.shared(ids)

@@ -68,7 +68,7 @@ class EmbeddedModel:
             while len(written) < limit and not (written and written[-1] in self._enders):
                 logits = await reader.read(written[-1:] or ids)
                 if len(written) < sampling.min_tokens:
-                    logits[self._ender_ids] = -torch.inf
+                    logits = logits.index_fill(0, self._ender_ids, -torch.inf)
                 written.append(sample(logits, sampling, random))
         stream.usage.written += len(written)
         line = self.tokens.decode(written).partition("\n")[0]

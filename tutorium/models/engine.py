@@ -121,7 +121,7 @@ class Engine:
         self._stepped.set()
         self._stepped.clear()
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _forward(self, spans: list[tuple[Cache, int, int]]) -> None:
         tokens: list[int] = []
         depths: list[int] = []
