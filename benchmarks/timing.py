@@ -19,7 +19,8 @@ class Result:
     work: str
 
     def __str__(self) -> str:
-        return f"| {self.job} | {self.baseline:.1f} s | {self.ours:.1f} s | {self.baseline / self.ours:.1f}× | {self.work} |"
+        ratio = self.baseline / self.ours
+        return f"| {self.job} | {self.baseline:.1f} s | {self.ours:.1f} s | {ratio:.1f}× | {self.work} |"
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -58,7 +58,7 @@ class Contest:
         packs = self.trainer.packs
         ratio = sum(pack.row_tokens for pack in packs) / sum(pack.tokens for pack in packs)
         batch = self.best["per_device_train_batch_size"]
-        return f"{len(self.rooms)} rooms, {len(self.rows)} rows; {ratio:.1f} row tokens to a packed one; stock batch {batch}"
+        return f"{len(self.rows)} rows; {ratio:.1f} row tokens to a packed one; stock batch {batch}"
 
     def prepared(self, rooms: list[Room], **options: Any) -> Any:
         settings = TrainSettings.of(**self.options | {self.phase: {"save_strategy": "no"}} | options)

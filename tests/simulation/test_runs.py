@@ -13,6 +13,7 @@ from tutorium.codebook import default_codebook
 from tutorium.datasets.examples import check_labels
 from tutorium.errors import TutoriumError
 from tutorium.files import sole_writer
+from tutorium.room import Alternative
 from tutorium.simulation.runner import each
 
 
@@ -177,6 +178,7 @@ def test_annotation_is_causal_reads_a_room_once_and_keeps_earlier_labels(starter
         starter[0],
         starter[0].model_copy(update={"id": "start", "messages": starter[0].messages[:7]}),
     )
+    whole.messages[3].judgment.alternatives = [Alternative(kind="candidate", feedback="Lost.")]
     options = {"model": tiny, "labels_only": True, "dtype": "float32", "concurrency": 1}
     tutorium.annotate([whole, start], out, **options)
     judged, judged_start = tutorium.read_rooms(out)
@@ -186,6 +188,7 @@ def test_annotation_is_causal_reads_a_room_once_and_keeps_earlier_labels(starter
         )
     assert judged.origin.tokens["read"] < judged.origin.tokens["cached"] / 10
     [earlier] = judged.messages[3].judgment.alternatives
+    assert earlier.alternatives == [{"kind": "candidate", "feedback": "Lost."}]
     assert (earlier.by, earlier.issue, earlier.feedback) == (
         "model-labelled",
         "1.2",

@@ -100,9 +100,8 @@ def export(
         if not summary.rooms:
             raise TutoriumError("There are no rooms to export. Check the room file.")
         if not summary.rows:
-            raise TutoriumError(
-                f"These rooms give no {as_} rows. Label them first, with `tutorium annotate`."
-            )
+            maker = "pairs" if as_ == "dpo" and chosen.pairs == "outcome" else "annotate"
+            raise TutoriumError(f"These rooms give no {as_} rows. First run `tutorium {maker}` on them.")
         used = {name: to_json(getattr(chosen, name)).decode() for name in SHAPED_BY.get(as_, ())}
         used |= {"codebook": codebook.version} if used else {}
         card_draft.write_text(card.render(summary.out.name, ABOUT[as_], summary.rows, used), encoding="utf-8")

@@ -129,10 +129,13 @@ def _keep_earlier(room: Room, at: int, old: Judgment, by: str | None) -> None:
     if message.judgment is None or message.role == "tutor":
         message.judgment = old.model_copy(update={"by": by})
     else:
-        earlier = Alternative(
-            kind="judge", by=by, **old.model_dump(exclude={"by", "alternatives"}, exclude_defaults=True)
+        # What lost to the old judgment did not lose to the new one, so it stays inside the old.
+        judges = [other for other in old.alternatives if other.kind == "judge"]
+        own = old.model_copy(
+            update={"alternatives": [other for other in old.alternatives if other not in judges]}
         )
-        message.judgment.alternatives += [*old.alternatives, earlier]
+        earlier = Alternative(kind="judge", by=by, **own.model_dump(exclude={"by"}, exclude_defaults=True))
+        message.judgment.alternatives += [*judges, earlier]
 
 
 def _content(room: Room) -> bytes:

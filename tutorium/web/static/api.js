@@ -34,8 +34,9 @@ export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resol
 export function onKeys(signal, actions) {
   const listener = (event) => {
     const typing = event.target.matches("input:not([type=radio]), textarea, select");
-    const activating =
-      ["Enter", " "].includes(event.key) && event.target.matches(":is(a, button, summary):focus-visible");
+    // A dialog's button keeps the focus for a moment after the dialog has closed.
+    const control = event.target.matches(":is(a, button, summary):focus-visible:not(dialog *)");
+    const activating = control && ["Enter", " "].includes(event.key);
     if (typing || activating || event.ctrlKey || event.metaKey || event.altKey) return;
     if (!Object.hasOwn(actions, event.key) || document.querySelector("dialog[open]")) return;
     event.preventDefault();
