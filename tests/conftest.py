@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 from tests.scripted import random_model
 from tutorium.cli.main import main
 from tutorium.datasets.rooms import read_rooms
+
+# A background job ignores Ctrl-C, and would pass that on to the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

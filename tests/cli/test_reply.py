@@ -43,7 +43,7 @@ def test_own_templates_are_used(scripted, tmp_path):
 
 
 def test_written_replies_are_compared_with_the_tutors_own(cli, starter):
-    tutorium.generate_replies(starter[:2], "out.jsonl", at="tutor", candidates=7)
+    tutorium.generate_replies(starter[:2], "out.jsonl", at="tutor", candidates=7, model="untuned")
     writing = tutorium.evaluate_replies("out.jsonl", Longest(), bertscore=False).writing
     assert writing.moments == sum(bool(j.feedback) for room in starter[:2] for _, j in room.judged())
     assert writing.prompts["several"].replies == 3 * writing.moments

@@ -13,8 +13,10 @@ from tutorium.codebook import default_codebook
 from tutorium.datasets.examples import check_labels
 from tutorium.errors import TutoriumError
 from tutorium.files import sole_writer
+from tutorium.models.folder import DEFAULT_BASE
 from tutorium.room import Alternative
 from tutorium.simulation.runner import each
+from tutorium.simulation.settings import SimulateSettings
 
 
 @pytest.fixture
@@ -45,6 +47,17 @@ def test_a_real_model_makes_legal_rooms_and_reads_each_message_once(cli, tmp_pat
         assert len(list(room.judged())) == 3
         assert room.origin.models == {"student": SMALL, "tutor": SMALL}
     assert min(room.origin.tokens["read"] for room in rooms) < 400 * 3
+
+
+def test_the_starter_adapters_are_the_default_unless_the_settings_are_new_to_them(out):
+    tutorium.simulate(out, rooms=1, turns=2)
+    [room] = tutorium.read_rooms(out)
+    assert [name.partition("@")[0] for name in room.origin.models.values()] == [
+        "starter-student",
+        "starter-tutor",
+    ]
+    assert len(list(room.judged())) == 2
+    assert SimulateSettings.of(protocol="stepwise").default_model("tutor") == DEFAULT_BASE
 
 
 def test_a_resumed_run_drops_a_torn_line_and_redoes_nothing_else(served, out):

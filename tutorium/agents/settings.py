@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from tutorium.models.folder import DEFAULT_BASE, Role
 from tutorium.models.loading import ModelSettings
 
 DEFAULT_THRESHOLD = 0.5
@@ -48,3 +49,8 @@ class AgentSettings(ModelSettings):
         if self.ranker and self.candidates == 1:
             raise ValueError("a ranker needs something to choose among. Set --candidates to 2 or more.")
         return self
+
+    def default_model(self, role: Role) -> str:
+        """The starter adapters know only the shipped codebook and prompts, and the direct protocol."""
+        unfamiliar = self.codebook or self.prompts or (role == "tutor" and self.protocol == "stepwise")
+        return DEFAULT_BASE if unfamiliar else super().default_model(role)

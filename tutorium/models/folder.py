@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -53,7 +53,8 @@ class ModelSource:
 
 
 def default_models() -> dict[Role, str]:
-    return {"tutor": DEFAULT_BASE, "student": DEFAULT_BASE}
+    """The starter adapters, which `tutorium run starter` trains."""
+    return {role: str(Path(__file__).with_name("adapters") / f"starter-{role}") for role in get_args(Role)}
 
 
 def find_model(name: str) -> ModelSource:

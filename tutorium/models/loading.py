@@ -41,6 +41,9 @@ class ModelSettings(Settings):
     def _path_or_name(cls, name: Any) -> Any:
         return name and str(name)
 
+    def default_model(self, role: Role) -> str:
+        return default_models()[role]
+
     def urls(self, role: Role) -> tuple[str, ...]:
         return getattr(self, f"{role}_server") or self.server
 
@@ -75,7 +78,7 @@ class Models(AsyncExitStack):
 
     async def _shared_source(self, role: Role, urls: tuple[str, ...]) -> ModelSource:
         """What --model, or else the server, offers. A role that a trained folder lacks gets the default."""
-        default = find_model(default_models()[role])
+        default = find_model(self.settings.default_model(role))
         if urls:
             from tutorium.models.server.connection import offered_source
 

@@ -91,6 +91,8 @@ class Replying:
     async def open(cls, rooms: list[Room], settings: ReplySettings, cast: Cast) -> "Replying":
         templates, tutor = read_reply_templates(settings.reply_prompts), await cast.tutor()
         assert tutor.ensemble
+        if settings.reply_prompts and tutor.ensemble.tuned:
+            raise TutoriumError(f"{tutor.name} answers only its own prompt. Leave out --reply-prompts.")
         for room in rooms:
             check_labels(room, tutor.prompts.codebook)
         return cls(rooms, settings, replace(tutor, ensemble=replace(tutor.ensemble, templates=templates)))

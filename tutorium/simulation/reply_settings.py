@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from tutorium.models.folder import DEFAULT_BASE, Role
 from tutorium.simulation.settings import RunSettings
 
 
@@ -15,3 +16,6 @@ class ReplySettings(RunSettings):
     )
     limit: int | None = Field(None, ge=1, description="Only this many rooms, spread evenly over them all.")
     reply_prompts: Path | None = Field(None, description="A folder of templates that replace the ensemble's.")
+
+    def default_model(self, role: Role) -> str:
+        return DEFAULT_BASE if self.reply_prompts else super().default_model(role)
