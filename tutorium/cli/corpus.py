@@ -51,9 +51,7 @@ def filter_(
     result = tutorium.filter_rooms(rooms, out, overwrite=overwrite, **conditions)
     if json:
         return print_json(result)
-    print(f"{out}: kept {result.kept:,} of {result.kept + sum(result.dropped.values()):,} rooms")
-    for reason, count in result.dropped.items():
-        print(f"  dropped {count:,}: {reason}")
+    print(f"{out}: {result}")
 
 
 @app.command()

@@ -20,6 +20,10 @@ class Filtered(BaseModel):
     kept: int
     dropped: dict[str, int]  # by the first condition that a room failed
 
+    def __str__(self) -> str:
+        lines = [f"kept {self.kept:,} of {self.kept + sum(self.dropped.values()):,} rooms"]
+        return "\n".join(lines + [f"  dropped {count:,}: {reason}" for reason, count in self.dropped.items()])
+
 
 def filter_rooms(rooms: Rooms, out: StrPath, *, overwrite: bool = False, **conditions: Any) -> Filtered:
     """Write the rooms that meet the `Conditions`. Of near-duplicates that do, the first is kept."""

@@ -25,6 +25,9 @@ class Split(BaseModel):
     groups: int  # of rooms that had to stay together
     by_room: list[str]  # the sources with a single task
 
+    def __str__(self) -> str:
+        return ", ".join(f"{part}: {count:,} rooms" for part, count in self.rooms.items())
+
 
 def split(
     rooms: Rooms,
