@@ -51,6 +51,12 @@ def rereadable(rooms: Rooms) -> list[StrPath | Room]:
     return [source for part in rooms for source in rereadable(part)]
 
 
+def keep_apart(sources: list[StrPath | Room], out: StrPath) -> None:
+    paths = (Path(source).resolve() for source in sources if isinstance(source, str | os.PathLike))
+    if Path(out).resolve() in paths:
+        raise TutoriumError(f"{out} is also being read. Write to another file.")
+
+
 def spread(rooms: Iterable[Room], limit: int | None) -> Iterable[Room]:
     """At most `limit` rooms, at even steps, since the first rooms of a file tend to be alike."""
     if limit is None:

@@ -19,7 +19,7 @@ from tutorium.agents.tutor import Tutor
 from tutorium.codebook import NONE
 from tutorium.datasets.examples import check_labels
 from tutorium.datasets.pairs import feedback_wins, rollouts, speaking_wins
-from tutorium.datasets.rooms import Rooms, read_rooms, rereadable
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, rereadable
 from tutorium.errors import TutoriumError
 from tutorium.evaluation.analyses import messages_per_student
 from tutorium.evaluation.comparison_settings import PairsSettings, Rewards
@@ -27,7 +27,7 @@ from tutorium.files import StrPath
 from tutorium.room import Alternative, Judgment, Room
 from tutorium.simulation.arms import Tutors, silent
 from tutorium.simulation.discussion import draws, from_tutor, reseeded
-from tutorium.simulation.forks import cut, keep_apart
+from tutorium.simulation.forks import cut
 from tutorium.simulation.runner import each, run_job
 from tutorium.simulation.settings import SimulateSettings
 from tutorium.simulation.streams import streams

@@ -1,10 +1,8 @@
 """Having a tutor judge every student message of rooms that already exist."""
 
 import hashlib
-import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -12,7 +10,7 @@ from pydantic_core import to_json
 
 from tutorium.agents.cast import Cast
 from tutorium.agents.tutor import Tutor
-from tutorium.datasets.rooms import Rooms, read_rooms, rereadable
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, rereadable
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.models.loading import ModelSettings
@@ -30,11 +28,7 @@ def annotate(
 ) -> Summary:
     """Judge the rooms into the file `out`, or finish it. The options are the fields of `AnnotateSettings`."""
     settings, sources = AnnotateSettings.of(config, **options), rereadable(rooms)
-    if any(
-        isinstance(source, str | os.PathLike) and Path(source).resolve() == Path(out).resolve()
-        for source in sources
-    ):
-        raise TutoriumError(f"{out} is also being read. Write the annotated rooms to another file.")
+    keep_apart(sources, out)
     contents: dict[str, bytes] = {}
     for room in read_rooms(sources):
         if room.id in contents:

@@ -1,6 +1,5 @@
 """Forks: keep the first messages of a room, and simulate on from there in another way."""
 
-import os
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -8,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tutorium.agents.cast import Cast
-from tutorium.datasets.rooms import Rooms, read_rooms, rereadable
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, rereadable
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.progress import note
@@ -81,12 +80,6 @@ def cut(room: Room, at: int) -> Room:
     credits = room.origin.model_dump(include={"labels", "credit", "licence"})
     origin = Origin(source="forked", parent=Parent(id=room.id, at=at), **credits)
     return room.model_copy(update={"id": f"{room.id}@{at}", "messages": room.messages[:at], "origin": origin})
-
-
-def keep_apart(sources: list[StrPath | Room], out: StrPath) -> None:
-    paths = (Path(source).resolve() for source in sources if isinstance(source, str | os.PathLike))
-    if Path(out).resolve() in paths:
-        raise TutoriumError(f"{out} is also being read. Write to another file.")
 
 
 async def _open(parent: Room, starts: list[Room], settings: ForkSettings, cast: Cast) -> Trial:

@@ -1,11 +1,9 @@
 """Writing and ranking a tutor's replies to dialogues that already exist."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -15,7 +13,7 @@ from tutorium.agents.replies.filters import candidate_fault
 from tutorium.agents.replies.rankers import Ranker, load_ranker, ranked
 from tutorium.agents.tutor import Tutor
 from tutorium.datasets.examples import check_labels
-from tutorium.datasets.rooms import Rooms, read_rooms, rereadable
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, rereadable
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.prompts.prompts import read_codebook
@@ -35,8 +33,7 @@ def generate_replies(
 ) -> Summary:
     """Copy the rooms into `out` with ranked `replies`, or finish it. The options are `ReplySettings`."""
     settings, sources = ReplySettings.of(config, **options), rereadable(rooms)
-    if Path(out).resolve() in [Path(one).resolve() for one in sources if isinstance(one, str | os.PathLike)]:
-        raise TutoriumError(f"{out} is also being read. Write the replies to another file.")
+    keep_apart(sources, out)
     read = list(read_rooms(sources))
     if twice := [name for name, count in Counter(room.id for room in read).items() if count > 1]:
         raise TutoriumError(f"Two rooms have the id {twice[0]}. Reply to their files one at a time.")
