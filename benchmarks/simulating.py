@@ -127,9 +127,7 @@ def vllm(scratch: Path) -> Iterator[Result]:
         direct = asyncio.run(ours(2, server=url))
         yield Result("simulate on vLLM", baseline, direct, f"{WORK}; ours writes a reason only to speak")
         stepwise = asyncio.run(ours(3, server=url, protocol="stepwise"))
-        yield Result(
-            "simulate on vLLM, stepwise", baseline, stepwise, f"{WORK}; ours writes a fourth reason to speak"
-        )
+        yield Result("simulate on vLLM, stepwise", baseline, stepwise, WORK)
     yield Result("simulate, embedded against our run on vLLM", direct, asyncio.run(ours(2)), WORK)
 
 

@@ -50,6 +50,12 @@ def test_stepwise_puts_a_reason_before_each_choice(starter):
     )
 
 
+def test_stepwise_gives_its_reason_for_the_issue_as_why(starter):
+    model = ScriptedModel(believing(0.1, 0.9), lambda chat, sampling: f"Line {len(model.asked)}.")
+    judgment = judge(starter[0], model, protocol="stepwise")
+    assert judgment.feedback and judgment.why == judgment.reasons["issue"] == "Line 3."
+
+
 def test_without_probabilities_the_chosen_label_stands(starter):
     class Hosted(ScriptedModel):
         async def choose(self, *request):

@@ -12,10 +12,12 @@ from transformers import AutoModelForCausalLM
 
 from tests.scripted import random_model
 from tutorium.models.attention import TREE_ATTENTION
-from tutorium.models.embedded import sample
 from tutorium.models.engine import Engine, Scheduler
+from tutorium.models.folder import find_model
 from tutorium.models.loading import Models, ModelSettings
 from tutorium.models.model import Chat, GenerationError, Sampling, Stream
+from tutorium.models.network import load_for_inference
+from tutorium.models.sampling import Echoes, sample
 from tutorium.models.tokens import ChatTokenizer
 from tutorium.models.tree import PrefixTree
 
@@ -66,6 +68,39 @@ def test_cached_logits_equal_uncached_ones(networks, rounds, budget, shared):
         assert budget > 1 or len(engine.caches) <= 3
 
     asyncio.run(run())
+
+
+async def write(engine, ids, tokens):
+    async with engine.reader(Stream(), ids) as reader:
+        return [await reader.read(ids)] + [await reader.write(token) for token in tokens]
+
+
+@pytest.mark.parametrize("budget", [1, 2**30])
+def test_requests_that_write_side_by_side_get_the_logits_of_each_alone(networks, budget):
+    """They come and go at different steps, need desks of two widths, and one outgrows its desk."""
+    plain, network = networks
+    engine, random = Engine(network, budget, Scheduler()), Random(0)
+    lengths = [(5, 3), (9, 110), (7, 12), (900, 6), (12, 20), (4, 1)]
+    rows = [[random.choices(range(500), k=count) for count in pair] for pair in lengths]
+
+    async def run():
+        return await asyncio.gather(*(write(engine, *row) for row in rows))
+
+    for (ids, tokens), logits in zip(rows, asyncio.run(run()), strict=True):
+        expected = plain(torch.tensor([ids + tokens]), logits_to_keep=len(logits)).logits[0]
+        assert torch.allclose(torch.stack(logits), expected, atol=1e-3)
+    assert engine.waiting() == 0
+    assert (engine.desks.nbytes > 0) == (budget > 1)
+
+
+def test_the_quicker_layers_give_the_logits_of_the_plain_ones(tiny):
+    plain = AutoModelForCausalLM.from_pretrained(tiny, dtype=torch.bfloat16)
+    quick = load_for_inference(find_model(tiny), torch.device("cpu"), torch.bfloat16)
+    quick.set_attn_implementation(TREE_ATTENTION)
+    ids, tokens = list(range(100, 140)), [7, 8]
+    logits = torch.stack(asyncio.run(write(Engine(quick, 2**30, Scheduler()), ids, tokens)))
+    expected = plain(torch.tensor([ids + tokens]), logits_to_keep=3).logits[0].float()
+    assert (logits - expected).norm() < 0.05 * expected.norm()
 
 
 def test_a_prefix_is_read_once_however_many_streams_start_with_it(networks):
@@ -124,7 +159,17 @@ def test_a_prompt_beyond_the_context_is_refused_rather_than_cut(tiny):
 
 
 def test_sampling_draws_from_the_nucleus_in_proportion():
-    logits, random = torch.tensor([0.05, 0.5, 0.15, 0.3]).log(), Random(0)
+    logits, random = torch.full([1000], -torch.inf), Random(0)
+    logits[[0, 1, 600, 999]] = torch.tensor([0.05, 0.5, 0.15, 0.3]).log()
     counts = Counter(sample(logits, Sampling(temperature=1, top_p=0.7), random) for _ in range(4000))
-    assert set(counts) == {1, 3}
+    assert set(counts) == {1, 999}
     assert counts[1] / 4000 == pytest.approx(0.5 / 0.8, abs=0.03)
+
+
+def test_going_on_with_a_copy_costs_more_the_longer_it_is():
+    echoes, costs = Echoes([[1, 2, 3, 4, 5], [6, 7]]), []
+    for token in [1, 2, 3, 4, 5, 6, 3, 4]:
+        echoes.wrote(token)
+        damped = echoes.damped(torch.zeros(9))
+        costs.append({at: -cost for at, cost in enumerate(damped.tolist()) if cost})
+    assert costs == [{}, {3: 1}, {4: 2}, {5: 3}, {}, {}, {}, {5: 1}]

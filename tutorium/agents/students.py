@@ -1,9 +1,10 @@
 """The students of a room. One model plays them all, and is told whose turn it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from tutorium.agents.checks import message_fault
+from tutorium.agents.checks import RECALL, message_fault
 from tutorium.agents.drafting import draft
 from tutorium.agents.settings import AgentSettings
 from tutorium.models.model import Menu, Model, Sampling, Stream
@@ -41,7 +42,8 @@ class Students:
         earlier += [student.profile or "", room.topic.text]  # untuned models like to read these out
         check = partial(message_fault, speaker=student.name, names=names, earlier=earlier, cued=bool(cue))
         chat = self.prompts.student(room, at, student, cue, words)
-        written = await draft(self.model, chat, self._sampling(seed + 1), stream, self.settings.drafts, check)
+        sampling = self._sampling(seed + 1, avoid=earlier[-RECALL:])
+        written = await draft(self.model, chat, sampling, stream, self.settings.drafts, check)
         if written.text is None:
             return Turn(None, written.rejected, closes=False)
         ids = {code.word: code.id for code in codebook.code.values()}
@@ -58,5 +60,7 @@ class Students:
         written = await draft(self.model, chat, self._sampling(seed), stream, self.settings.drafts, check)
         return [written.text[0].upper() + written.text[1:]] if written.text else []
 
-    def _sampling(self, seed: int) -> Sampling:
-        return Sampling(self.settings.temperature, self.settings.top_p, seed, min_tokens=1)
+    def _sampling(self, seed: int, avoid: Sequence[str] = ()) -> Sampling:
+        return Sampling(
+            self.settings.temperature, self.settings.top_p, seed, min_tokens=1, avoid=tuple(avoid)
+        )

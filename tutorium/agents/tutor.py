@@ -1,6 +1,6 @@
 """The tutor: stage, then issue, then wait or speak, then a reason and feedback."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -69,7 +69,8 @@ class Tutor:
 
     async def _advise(self, room: Room, at: int, judgment: Judgment, stream: Stream, seed: int) -> Judgment:
         issue, attempts = judgment.issue or self._likeliest_issue(judgment), self.settings.drafts
-        why = await self._reason(room, at, issue, stream, seed)
+        given = judgment.issue and judgment.reasons.get("issue")  # the stepwise protocol has said why already
+        why = Draft(given, []) if given else await self._reason(room, at, issue, stream, seed)
         if why.text is None:
             return judgment.model_copy(update={"withheld": f"no fit reason: {', '.join(why.rejected)}"})
         if self.ensemble:
@@ -79,7 +80,10 @@ class Tutor:
             self.prompts.feedback(room, at, issue, why.text),
             partial(feedback_fault, room=room, at=at),
         )
-        feedback = await draft(self.model, chat, self._sampling(seed), stream, attempts, check)
+        said = tuple(message.text for message in room.messages[:at] if message.role == "tutor")
+        feedback = await draft(
+            self.model, chat, replace(self._sampling(seed), avoid=said), stream, attempts, check
+        )
         withheld = None if feedback.text else f"no fit feedback: {', '.join(feedback.rejected)}"
         return judgment.model_copy(update={"why": why.text, "feedback": feedback.text, "withheld": withheld})
 

@@ -6,12 +6,12 @@ from random import Random
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from tutorium.models.attention import TREE_ATTENTION, takes_tree
 from tutorium.models.engine import Engine, Scheduler
 from tutorium.models.model import Chat, Choice, GenerationError, Menu, Sampling, Stream, Text, pick
 from tutorium.models.plain import PlainEngine
+from tutorium.models.sampling import Echoes, sample
 from tutorium.models.tokens import ChatTokenizer
 
 
@@ -64,12 +64,14 @@ class EmbeddedModel:
         ids, random = self._prompt(chat), Random(sampling.seed)
         limit = min(sampling.max_tokens, self.context - len(ids))
         written: list[int] = []
+        echoes = Echoes(self.tokens.line(text) for text in sampling.avoid)
         async with self.engine.reader(stream, ids) as reader:
             while len(written) < limit and not (written and written[-1] in self._enders):
-                logits = await reader.read(written[-1:] or ids)
+                logits = await (reader.write(written[-1]) if written else reader.read(ids))
                 if len(written) < sampling.min_tokens:
                     logits = logits.index_fill(0, self._ender_ids, -torch.inf)
-                written.append(sample(logits, sampling, random))
+                written.append(sample(echoes.damped(logits), sampling, random))
+                echoes.wrote(written[-1])
         stream.usage.written += len(written)
         line = self.tokens.decode(written).partition("\n")[0]
         return Text(line.strip(), "end" if written[-1] in self._enders else "length")
@@ -87,15 +89,3 @@ class EmbeddedModel:
         if len(ids) >= self.context:
             raise GenerationError(f"the prompt takes {len(ids)} tokens, and {self.name} reads {self.context}")
         return ids
-
-
-def sample(logits: Tensor, sampling: Sampling, random: Random) -> int:
-    """Nucleus sampling by rejection: exact, and far cheaper than sorting the vocabulary for every token."""
-    if not sampling.temperature:
-        return int(logits.numpy().argmax())
-    shares = (logits / sampling.temperature).softmax(0).numpy()
-    running = shares.cumsum(dtype=float)
-    while True:
-        token = int(running.searchsorted(random.random() * running[-1], side="right"))
-        if shares[shares > shares[token]].sum() < sampling.top_p:
-            return token

@@ -1,6 +1,7 @@
 """Continuous batching: every stream's new tokens go through the network together, each of them once."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tutorium.models.attention import Block, blocks, select
+from tutorium.models.attention import side_by_side
 from tutorium.models.cache import Cache
+from tutorium.models.desks import Desks, Seat
 from tutorium.models.model import Stream
 from tutorium.models.tree import ROOT
 
@@ -49,6 +51,8 @@ class Reader:
     engine: "Engine"
     cache: Cache
     node: int = ROOT
+    seat: Seat | None = None
+    crowded_out: bool = False  # the budget had no room for a seat
 
     async def read(self, ids: Sequence[int]) -> Tensor:
         """Go on through `ids`. Gives the logits of the token after them."""
@@ -60,11 +64,28 @@ class Reader:
         self.engine.scheduler.wake()
         return await logits
 
+    async def write(self, token: int) -> Tensor:
+        """`read` for a token that was sampled. A request that comes to this stays here, so it takes a seat."""
+        desks = self.engine.desks
+        if not self.seat and not self.crowded_out:
+            self.seat = desks.seat(self.cache.states_of(self.cache.tree.path(self.node)), self.engine.spare())
+            self.crowded_out = not self.seat
+        elif (full := self.seat) and full.length == full.desk.width:
+            self.seat = desks.seat(full.states(), math.inf)
+            full.desk.leave(full)
+        if not self.seat:
+            return await self.read([token])
+        self.seat.token, self.seat.logits = token, asyncio.get_running_loop().create_future()
+        self.engine.scheduler.wake()
+        logits = await self.seat.logits
+        self.seat.length += 1
+        return logits
+
 
 class Engine:
     def __init__(self, network: Any, budget: int, scheduler: Scheduler) -> None:
         self.network, self.budget, self.scheduler = network, budget, scheduler
-        self.device, self.dtype = network.device, network.dtype
+        self.desks = Desks()
         self.caches: dict[Stream, Cache] = {}  # least recently used first
         self._spare = Cache(network)  # the last one released: the next stream may share its prefix
         self._stepped = asyncio.Event()
@@ -78,6 +99,7 @@ class Engine:
         cache = self.caches.pop(stream) if stream in self.caches else Cache(self.network)
         self.caches[stream] = cache
         cache.readers += 1
+        reader = Reader(self, cache)
         try:
             async with cache.seeding:
                 if not cache.tree:
@@ -87,8 +109,10 @@ class Engine:
             cached = len(cache.tree.match(ids[:-1]))
             stream.usage.cached += cached
             stream.usage.read += len(ids) - cached
-            yield Reader(self, cache)
+            yield reader
         finally:
+            if reader.seat:
+                reader.seat.desk.leave(reader.seat)
             cache.readers -= 1
             if not cache.readers:
                 cache.waiting.clear()  # those of cancelled requests
@@ -100,70 +124,61 @@ class Engine:
         self.scheduler.engines.remove(self)  # a cycle that would keep the weights in memory
 
     def waiting(self) -> int:
-        return sum(len(cache.waiting) for cache in self.caches.values())
+        writing = sum(len(desk.seats) for desk in self.desks)
+        return writing + sum(len(cache.waiting) for cache in self.caches.values())
+
+    def spare(self) -> int:
+        """Bytes of the budget that are not in use."""
+        return self.budget - self.desks.nbytes - sum(cache.states.nbytes for cache in self.caches.values())
 
     def step(self) -> None:
         """One forward pass. Short requests go first, so that reading a long prompt holds up no writing."""
-        room = CPU_STEP if self.device.type == "cpu" else GPU_STEP
-        spans = []
+        room = CPU_STEP if self.network.device.type == "cpu" else GPU_STEP
+        stops = {}
         for cache in sorted(self.caches.values(), key=lambda cache: len(cache.tree) - cache.computed):
             if cache.waiting and (count := min(len(cache.tree) - cache.computed, room)):
-                spans.append((cache, cache.computed, cache.computed + count))
+                stops[cache] = cache.computed + count
                 room -= count
         try:
-            self._forward(spans)
+            self._forward(stops)
         except Exception as error:  # out of memory, say: it belongs to the requests, which someone awaits
-            for cache, _, _ in spans:
-                while cache.waiting:
-                    if not (logits := cache.waiting.popitem()[1]).done():
-                        logits.set_exception(error)
+            asked = [seat.logits for desk in self.desks for seat in desk.seats]
+            asked += [cache.waiting.pop(node) for cache in stops for node in list(cache.waiting)]
+            for logits in asked:
+                if logits and not logits.done():
+                    logits.set_exception(error)
         self._evict()
         self._stepped.set()
         self._stepped.clear()
 
     @torch.inference_mode()
-    def _forward(self, spans: list[tuple[Cache, int, int]]) -> None:
-        tokens: list[int] = []
-        depths: list[int] = []
-        wanted: list[tuple[int, Cache, int]] = []
-        parts: list[Block] = []
-        slots, held = [], []  # views made once here, rather than in every layer
-        for cache, start, stop in spans:
-            cache.reserve(stop)
-            wanted += [(len(tokens) + node - start, cache, node) for node in cache.waiting if node < stop]
+    def _forward(self, stops: dict[Cache, int]) -> None:
+        seats = [seat for desk in self.desks for seat in desk.seats]
+        tokens, depths = [seat.token for seat in seats], [seat.length for seat in seats]
+        wanted = {row: seat.logits for row, seat in enumerate(seats)}
+        parts = [(len(desk.seats), desk.attention()) for desk in self.desks if desk.seats]
+        for cache, stop in stops.items():
+            start = cache.computed
+            wanted |= {
+                len(tokens) + node - start: asked for node, asked in cache.waiting.items() if node < stop
+            }
             tokens += cache.tree.tokens[start:stop]
             depths += cache.tree.depths[start:stop]
-            slots.append(cache.states[..., start:stop, :].unbind())
-            for block in blocks(cache.tree, start, stop, self.dtype, self.device):
-                parts.append(block)
-                whole = isinstance(block.keys, slice)
-                states = select(cache.states, block.keys) if whole else cache.states
-                held.append((states[:, 0].unbind(), states[:, 1].unbind(), None if whole else block.keys))
-        lengths = [stop - start for _, start, stop in spans]
-
-        def key_source(layer: int, key: Tensor, value: Tensor) -> list[tuple[Tensor, Tensor]]:
-            for slot, new in zip(slots, torch.stack([key, value]).split(lengths, dim=-2), strict=True):
-                slot[layer].copy_(new)
-            return [
-                (keys[layer], values[layer])
-                if nodes is None
-                else (select(keys[layer], nodes), select(values[layer], nodes))
-                for keys, values, nodes in held
-            ]
-
+            parts.append((stop - start, cache.attention(stop)))
+        device = self.network.device
         logits = self.network(
-            input_ids=torch.tensor([tokens], device=self.device),
-            position_ids=torch.tensor([depths], device=self.device),
-            logits_to_keep=torch.tensor([row for row, _, _ in wanted] or [0], device=self.device),
+            input_ids=torch.tensor([tokens], device=device),
+            position_ids=torch.tensor([depths], device=device),
+            logits_to_keep=torch.tensor(list(wanted) or [0], device=device),
             use_cache=False,
-            tree_blocks=parts,
-            key_source=key_source,
+            attention=side_by_side(parts),
         ).logits[0]
-        for cache, _, stop in spans:
+        for cache, stop in stops.items():
             cache.computed = stop
-        for (_, cache, node), row in zip(wanted, logits.float().cpu(), strict=False):
-            if not (waiting := cache.waiting.pop(node)).done():
-                waiting.set_result(row)
+            cache.waiting = {node: asked for node, asked in cache.waiting.items() if node >= stop}
+        for asked, row in zip(wanted.values(), logits.float().cpu(), strict=False):
+            if asked and not asked.done():
+                asked.set_result(row)
 
     async def _donor(self, ids: Sequence[int]) -> Cache:
         """The cache that shares the most with `ids`, once it has computed that much."""
@@ -174,8 +189,10 @@ class Engine:
 
     def _evict(self) -> bool:
         """Drop idle caches until the rest fit the budget. False if those in use exceed it by themselves."""
-        used = sum(cache.states.nbytes for cache in self.caches.values())
+        if self.spare() < 0:
+            self.desks.drop_empty()
+        spare = self.spare()
         for stream in [stream for stream, cache in self.caches.items() if not cache.readers]:
-            if used > self.budget:
-                used -= self.caches.pop(stream).states.nbytes
-        return used <= self.budget
+            if spare < 0:
+                spare += self.caches.pop(stream).states.nbytes
+        return spare >= 0

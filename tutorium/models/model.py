@@ -9,6 +9,9 @@ from typing import Literal, Protocol
 # A chain of choices: each option, with the menu that follows it. An empty menu ends the chain.
 Menu = Mapping[str, "Menu"]
 
+TIMEOUT = 600.0  # seconds for one attempt, which may wait in a server's queue behind many others
+RETRIES = 10  # if one attempt in five fails, one request in 50 million does
+
 
 class GenerationError(Exception):
     """One request came to nothing after its retries. The run goes on; a TutoriumError would stop it."""
@@ -51,6 +54,7 @@ class Sampling:
     seed: int = 0
     max_tokens: int = 160
     min_tokens: int = 0  # neither the end of the turn nor of the line comes sooner
+    avoid: tuple[str, ...] = ()  # lines not to copy. A hint, which only the embedded model can take.
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import ModelSource
+from tutorium.models.layers import speed_up
 
 
 def best_device(wanted: str | None = None) -> torch.device:
@@ -46,20 +46,5 @@ def load_for_inference(source: ModelSource, device: torch.device, dtype: torch.d
         from peft import PeftModel
 
         network = PeftModel.from_pretrained(network, source.adapter).merge_and_unload()
-    if device.type == "cpu" and dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        for name, module in list(network.named_modules()):
-            if type(module) is nn.Linear:
-                network.set_submodule(name, PackedLinear(module))
+    speed_up(network)
     return network.eval().requires_grad_(False)
-
-
-class PackedLinear(nn.Module):
-    """A linear layer whose weights are laid out for oneDNN once, where torch's own does it on every call."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 32)
-        self.offset = None if linear.bias is None else linear.bias.detach()
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise.default(inputs, self.packed, self.offset, "none", [], "")

@@ -23,6 +23,9 @@ class PlainReader:
         self.cache = output.cache
         return output.logits[0, -1].float().cpu()
 
+    async def write(self, token: int) -> Tensor:
+        return await self.read([token])
+
 
 @dataclass
 class PlainEngine:

@@ -30,6 +30,7 @@ class ChatTokenizer:
         if not self.tokenizer.chat_template:
             raise TutoriumError(f"{name} has no chat template. Use its instruction-tuned version.")
         self.count = lru_cache(2**16)(self._count)
+        self.line = lru_cache(2**14)(lambda text: self.encode(f" {text}"))  # as it follows a colon
         self._options = lru_cache(2**12)(self._option_ids)
 
     @cached_property

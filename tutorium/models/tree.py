@@ -46,6 +46,14 @@ class PrefixTree:
         self._children.setdefault((under, token), node)
         return node
 
+    def path(self, node: int) -> list[int]:
+        """The node's ancestors, and then itself."""
+        nodes: list[int] = []
+        while node != ROOT:
+            nodes[:0] = range(self._runs[node], node + 1)
+            node = self.parents[self._runs[node]]
+        return nodes
+
     def truncate(self, length: int) -> None:
         for node in range(length, len(self)):
             if self._children.get(key := (self.parents[node], self.tokens[node])) == node:
@@ -59,8 +67,6 @@ class PrefixTree:
             if self.parents[node] >= start:
                 row[:] = mask[self.parents[node] - start]
                 row[node] = True
-                continue
-            while node != ROOT:
-                row[self._runs[node] : node + 1] = True
-                node = self.parents[self._runs[node]]
+            else:
+                row[self.path(node)] = True
         return mask

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 from trl.trainer.utils import FusedCausalLMOutput
 
-from tutorium.models.attention import blocks
+from tutorium.models.attention import Blocks
 from tutorium.models.tree import PrefixTree
+from tutorium.training.log_probs import LogProbs, spread
 
 IGNORED = -100
 
@@ -29,7 +30,7 @@ def rows_as_tree(network: Any, detailed: bool) -> Iterator[None]:
         if not fused_lm_head:
             return stock(input_ids=input_ids, **inputs)
         rows = input_ids, inputs["attention_mask"], inputs["labels"]
-        return _tree_pass(stock, network.dtype, *rows, detailed and not _is_reference(network))
+        return _tree_pass(stock, network, *rows, detailed and not _is_reference(network))
 
     network.forward = forward
     try:
@@ -43,7 +44,7 @@ def _is_reference(network: Any) -> bool:
 
 
 def _tree_pass(
-    stock: Any, dtype: torch.dtype, input_ids: Tensor, attention_mask: Tensor, labels: Tensor, detailed: bool
+    stock: Any, network: Any, input_ids: Tensor, attention_mask: Tensor, labels: Tensor, detailed: bool
 ) -> FusedCausalLMOutput:
     device, tree = input_ids.device, PrefixTree()
     trained = labels[:, 1:] != IGNORED  # [rows, length - 1]
@@ -61,21 +62,17 @@ def _tree_pass(
         position_ids=torch.tensor([tree.depths], device=device),
         logits_to_keep=nodes,
         use_cache=False,
-        tree_blocks=blocks(tree, 0, len(tree), dtype, device),
+        attention=Blocks(tree, 0, len(tree), network),
     ).logits[0]
-    log_probs = logits.log_softmax(-1, dtype=torch.float32)  # [nodes, vocabulary]
+    asked, place = torch.stack([node_of_target, targets]).unique(dim=1, return_inverse=True)
 
     def in_rows(per_target: Tensor) -> Tensor:
         return per_target.new_zeros(trained.shape).masked_scatter(trained, per_target)
 
-    figures = {"log_probs": log_probs[node_of_target, targets]}
+    figures = {"log_probs": LogProbs.apply(logits, *asked)[place]}
     if detailed:
-        with torch.no_grad():
-            shares = log_probs.exp()
-            figures["entropy"] = -torch.linalg.vecdot(shares, log_probs)[node_of_target]
-            figures["log_sum_sq_probs"] = 2 * torch.linalg.vector_norm(shares, dim=-1).log()[node_of_target]
-            figures["mean_logits"] = logits.mean(-1).float()[node_of_target]
-            figures["is_top1"] = figures["log_probs"] == log_probs.amax(-1)[node_of_target]
+        figures |= {name: figure[node_of_target] for name, figure in spread(logits).items()}
+        figures["is_top1"] = logits[node_of_target, targets] == logits.detach().amax(-1)[node_of_target]
     return FusedCausalLMOutput(
         label_mask=trained, **{name: in_rows(figure) for name, figure in figures.items()}
     )
