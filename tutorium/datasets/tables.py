@@ -27,6 +27,7 @@ HEADER_DEPTH = 30  # rows of titles and notes that may stand above a header
 MAX_HEADER = 200  # characters
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
+_QUOTED = re.compile(r' *"[^"]*"')
 _FOOTER = re.compile(r"```|(grand )?(total|sum):?(\n[\d.,]+)*", re.I)
 
 csv.field_size_limit(2**30)
@@ -34,6 +35,10 @@ csv.field_size_limit(2**30)
 
 class DateCell(str):
     """A cell that the spreadsheet stored as a date. What was typed, perhaps "1/2", is not in the file."""
+
+
+class _Prose(list[str]):
+    """Cells of a line in which a separator with a space after it, as in a sentence, follows one without."""
 
 
 class Row(NamedTuple):
@@ -174,7 +179,10 @@ def _table(
     header = _distinct(typed)
     table = Table(where, sheet, header, {name: header[position] for name, position in found.items()})
     table.skipped.update("above the header" if any(cells) else "empty" for _, cells in top[:at])
-    for number, cells in (*top[at + 1 :], *rows):
+    body = [*top[at + 1 :], *rows]
+    # Where rows leave out their last cells, a sentence's comma makes no row too long. It shifts the cells.
+    fewest = min((len(cells) for _, cells in body if sum(map(bool, cells)) > 1), default=0)
+    for number, cells in body:
         if not any(cells):
             table.skipped["empty"] += 1
         elif cells == typed:
@@ -183,6 +191,15 @@ def _table(
             raise TutoriumError(
                 f"{where}, row {number}: it has {len(cells)} cells and the header has {len(header)}. "
                 "Put double quotes around a cell that holds the separator."
+            )
+        elif (
+            isinstance(cells, _Prose)
+            and not isinstance(typed, _Prose)
+            and fewest < min(len(cells), len(header))
+        ):
+            raise TutoriumError(
+                f"{where}, row {number}: a separator here may be part of a sentence, as other rows have fewer "
+                "cells. Put double quotes around a cell that holds the separator, or remove the space after it."
             )
         else:
             table.rows.append(
@@ -222,10 +239,12 @@ def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterat
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
-    rows, number = [], 1
+    rows, number, raw = [], 1, lines.getvalue().split("\n")
+    prose = re.compile(r"{0}[^ {0}].*{0} +\S".format(re.escape(delimiter)) if delimiter in ",;" else r"(?!)")
     try:
         for cells in reader:
-            rows.append((number, [cell.strip() for cell in cells]))
+            unquoted = _QUOTED.sub("cell", " ".join(raw[number - 1 : reader.line_num]))
+            rows.append((number, (_Prose if prose.search(unquoted) else list)(map(str.strip, cells))))
             number = reader.line_num + 1
     except csv.Error:
         if quoted and delimiter in ("\t", UNDELIMITED):  # such files often have no quoting at all
