@@ -70,11 +70,10 @@ class Contest:
         model.set_attn_implementation("sdpa")
         if batch > 1 and self.phase == "sft":
             settings = settings | {"train_sampling_strategy": "group_by_length"}
-        ours = self.training.settings
         config = config_class(
             self.scratch / "stock",
             num_train_epochs=1,
-            learning_rate=ours.learning_rate if self.phase == "sft" else ours.dpo_learning_rate,
+            learning_rate=self.training.settings.rate(self.phase, model.config.hidden_size),
             gradient_accumulation_steps=ROWS_PER_STEP // batch,
             activation_checkpointing=False,
             bf16=model.dtype.itemsize == 2,

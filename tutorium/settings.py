@@ -1,12 +1,21 @@
 """The base of all settings: frozen, strict about names, and read from keywords or TOML."""
 
 import tomllib
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from tutorium.errors import TutoriumError, explain, suggest
 from tutorium.files import StrPath, read_text
+
+T = TypeVar("T")
+
+# Settings are also given as Python programs and the command line have them.
+Name = Annotated[T, BeforeValidator(lambda name: name and str(name))]  # of a model, which may be a Path
+Several = Annotated[
+    tuple[T, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
+Table = Annotated[T, BeforeValidator(lambda table: dict(table) if isinstance(table, list) else table)]
 
 
 class Settings(BaseModel):

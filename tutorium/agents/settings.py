@@ -1,12 +1,13 @@
 """What can be set about the tutor and the students."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from tutorium.models.folder import DEFAULT_BASE, Role
 from tutorium.models.loading import ModelSettings
+from tutorium.settings import Name
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -32,17 +33,12 @@ class AgentSettings(ModelSettings):
     candidates: int = Field(
         1, ge=1, le=64, description="Write this much feedback each time, and keep the best."
     )
-    ranker: str | None = Field(
+    ranker: Name[str | None] = Field(
         None, description="What ranks candidates: shipped, dialogrpt, or a folder from `reply train`."
     )
     prompts: Path | None = Field(None, description="A folder of templates that replace the shipped ones.")
     codebook: Path | None = Field(None, description="A codebook file that replaces the shipped one.")
     window: int | None = Field(None, ge=256, description="The most tokens in a prompt and its answer.")
-
-    @field_validator("ranker", mode="before")
-    @classmethod
-    def _ranker_name(cls, name: Any) -> Any:
-        return name and str(name)
 
     @model_validator(mode="after")
     def _something_to_rank(self) -> Self:

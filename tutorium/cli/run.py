@@ -17,7 +17,9 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    recipe: Annotated[str, typer.Argument(help="A TOML file, or demo, paper or starter.")] = "demo",
+    recipe: Annotated[
+        str, typer.Argument(help="A TOML file, or demo, experiments, paper or starter.")
+    ] = "demo",
     out: Annotated[Path | None, typer.Option(help="The run's folder.", show_default="runs/RECIPE")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the recipe and show its steps.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Redo the steps that have changed.")] = False,

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field
 from pydantic_core import to_json
 
 from tutorium.datasets.card import Card, card_path
@@ -21,7 +21,7 @@ from tutorium.models.model import GenerationError
 from tutorium.progress import progress
 from tutorium.prompts.prompts import DEFAULT_WINDOW, Prompts, read_codebook, read_templates
 from tutorium.room import Room
-from tutorium.settings import Settings
+from tutorium.settings import Settings, Several
 
 Form = Literal["sft", "dpo", "sharegpt", "csv", "xlsx", "parquet"]
 
@@ -45,18 +45,13 @@ SHAPED_BY = {
 
 
 class ExportSettings(Settings):
-    role: tuple[Role, ...] = Field(("tutor",), min_length=1, description="tutor or student. Repeat for both.")
+    role: Several[Role] = Field(("tutor",), min_length=1, description="tutor or student. Repeat for both.")
     pairs: Pairing = Field("hard", description="Which answers dpo rejects.")
     seed: int = Field(0, description="The seed of the rejected answers.")
     window: int = Field(DEFAULT_WINDOW, ge=256, description="The most tokens of a row, by estimate.")
     codebook_in_prompt: bool = Field(False, description="Put the codebook in each of the tutor's prompts.")
     codebook: Path | None = Field(None, description="A codebook file that replaces the shipped one.")
     prompts: Path | None = Field(None, description="A folder of templates that replace the shipped ones.")
-
-    @field_validator("role", mode="before")
-    @classmethod
-    def _one_or_many(cls, roles: Any) -> Any:
-        return [roles] if isinstance(roles, str) else roles
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from tutorium.settings import Settings
+from tutorium.settings import Settings, Table
 from tutorium.simulation.trial_settings import JudgedSettings, TrialSettings
 
 
@@ -29,13 +29,8 @@ class PairsSettings(JudgedSettings):
     confidence: float = Field(
         0.95, gt=0, lt=1, description="How sure it must be that a pair's difference is not luck."
     )
-    rewards: Rewards = Field(Rewards(), description="What each part of an outcome is worth.")
+    rewards: Table[Rewards] = Field(Rewards(), description="What each part of an outcome is worth.")
     tutor_temperature: float = Field(0.9, ge=0, description="How freely the tutor writes its candidates.")
-
-    @field_validator("rewards", mode="before")
-    @classmethod
-    def _table_or_pairs(cls, table: Any) -> Any:
-        return dict(table) if isinstance(table, list) else table
 
     def shaping(self) -> dict[str, Any]:
         return {name: value for name, value in super().shaping().items() if name != "judge"}

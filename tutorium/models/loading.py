@@ -4,42 +4,35 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import ModelSource, Role, default_models, find_model
-from tutorium.models.model import Model
-from tutorium.settings import Settings
+from tutorium.models.model import RETRIES, TIMEOUT, Model
+from tutorium.settings import Name, Settings, Several
 
 EMBEDDED_ROOMS, SERVED_ROOMS = 32, 256
 
 
 class ModelSettings(Settings):
-    model: str | None = Field(None, description="A Hugging Face name, a model folder or a trained folder.")
-    server: tuple[str, ...] = Field((), description="A vLLM or OpenAI-compatible URL. Repeat for replicas.")
-    tutor_model: str | None = Field(None, description="The model for the tutor alone.")
-    tutor_server: tuple[str, ...] = Field((), description="The server for the tutor alone.")
-    student_model: str | None = Field(None, description="The model for the students alone.")
-    student_server: tuple[str, ...] = Field((), description="The server for the students alone.")
+    model: Name[str | None] = Field(
+        None, description="A Hugging Face name, a model folder or a trained folder."
+    )
+    server: Several[str] = Field((), description="A vLLM or OpenAI-compatible URL. Repeat for replicas.")
+    tutor_model: Name[str | None] = Field(None, description="The model for the tutor alone.")
+    tutor_server: Several[str] = Field((), description="The server for the tutor alone.")
+    student_model: Name[str | None] = Field(None, description="The model for the students alone.")
+    student_server: Several[str] = Field((), description="The server for the students alone.")
     concurrency: int | None = Field(
         None, ge=1, description=f"Rooms at once: {EMBEDDED_ROOMS} embedded and {SERVED_ROOMS} on a server."
     )
     device: str | None = Field(None, description="Where an embedded model runs: cpu, cuda:1, mps.")
     dtype: Literal["float32", "bfloat16"] | None = Field(None, description="By default, the faster here.")
     cache_mb: int = Field(4096, ge=1, description="What an embedded model may spend on cached prefixes.")
-    timeout: float = Field(600, gt=0, description="Seconds for one request, its wait in the queue included.")
-    # If one attempt in five fails, one request in 50 million does.
-    retries: int = Field(10, ge=0, description="Further attempts after a request fails.")
-
-    @field_validator("server", "tutor_server", "student_server", mode="before")
-    @classmethod
-    def _one_or_many(cls, urls: Any) -> Any:
-        return [urls] if isinstance(urls, str) else urls
-
-    @field_validator("model", "tutor_model", "student_model", mode="before")
-    @classmethod
-    def _path_or_name(cls, name: Any) -> Any:
-        return name and str(name)
+    timeout: float = Field(
+        TIMEOUT, gt=0, description="Seconds for one request, its wait in the queue included."
+    )
+    retries: int = Field(RETRIES, ge=0, description="Further attempts after a request fails.")
 
     def default_model(self, role: Role) -> str:
         return default_models()[role]

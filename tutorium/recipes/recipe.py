@@ -119,7 +119,7 @@ class Recipe:
         if value.startswith("@"):
             return str(self._output(*value[1:].partition("/")[::2]))
         path = self.home / Path(value).expanduser()
-        if not path.exists() and setting in FILES:
+        if not path.exists() and setting in FILES and str(path) not in self.missing:
             self.missing.append(str(path))
         return str(path) if path.exists() or setting in FILES else value
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from tutorium.models.folder import MANIFEST
+from tutorium.settings import Name
 from tutorium.simulation.settings import SimulateSettings
 
 # The settings that say who is in a room at its start, which a room that exists has settled.
@@ -15,15 +16,10 @@ SEATING = ("rooms", "topics", "personas", "min_students", "max_students", "plant
 
 
 class JudgedSettings(SimulateSettings):
-    judge: str | None = Field(
+    judge: Name[str | None] = Field(
         None,
         description="The model that labels what students say, as MODEL or MODEL@URL. Default: the tutor.",
     )
-
-    @field_validator("judge", mode="before")
-    @classmethod
-    def _judge_by_path(cls, name: Any) -> Any:
-        return name and str(name)
 
     @field_validator("plant")
     @classmethod
@@ -65,12 +61,9 @@ class ForkSettings(TrialSettings):
     samples: int | None = Field(
         None, ge=1, description="Fork this many times, beside the unchanged tutor as a control."
     )
-    control: str | None = Field(None, description="The model that tutored the room, if it isn't the tutor.")
-
-    @field_validator("control", mode="before")
-    @classmethod
-    def _control_by_path(cls, name: Any) -> Any:
-        return name and str(name)
+    control: Name[str | None] = Field(
+        None, description="The model that tutored the room, if it isn't the tutor."
+    )
 
 
 class ChatSettings(SimulateSettings):

@@ -82,7 +82,7 @@ def trainer_config(
         "per_device_train_batch_size": together,
         "per_device_eval_batch_size": 1,
         "gradient_accumulation_steps": round(per_step / together),
-        "learning_rate": settings.learning_rate if phase == "sft" else settings.dpo_learning_rate,
+        "learning_rate": settings.rate(phase, model.get_input_embeddings().embedding_dim),
         "warmup_steps": steps // 25,
         "bf16": model.dtype == torch.bfloat16,
         "use_cpu": not torch.accelerator.is_available(),

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from tutorium.agents.tutor import Tutor, decide
 from tutorium.codebook import Codebook
 from tutorium.evaluation.f1 import headline
+from tutorium.evaluation.timing import onsets
 from tutorium.models.embedded import EmbeddedModel
 from tutorium.models.engine import Scheduler
 from tutorium.models.tokens import ChatTokenizer
@@ -19,6 +20,9 @@ from tutorium.simulation.runner import run_async
 from tutorium.simulation.settings import AnnotateSettings
 
 THRESHOLDS = np.arange(0.04, 0.97, 0.02).round(2)
+LEEWAY = (
+    0.2  # F1 hardly minds a tutor that starts far more or fewer interventions than it should, but groups do
+)
 
 
 class Validation(BaseModel):
@@ -57,9 +61,16 @@ def fit_threshold(reference: Sequence[Room], predicted: Sequence[Room], codebook
     threshold = None
     if len({judgment.intervene for room in reference for _, judgment in room.judged()}) == 2:
         # The peak of a smoothed curve, because a single threshold's F1 is noisy on a few rooms.
-        curve = np.pad([scored(float(threshold)).intervention for threshold in THRESHOLDS], 3, mode="edge")
-        threshold = float(THRESHOLDS[np.convolve(curve, [1, 2, 3, 4, 3, 2, 1], "valid").argmax()])
+        f1, started = np.array([(scored(float(at)).intervention, _started(predicted)) for at in THRESHOLDS]).T
+        curve = np.convolve(np.pad(f1, 3, mode="edge"), [1, 2, 3, 4, 3, 2, 1], "valid")
+        apt = abs(started - _started(reference)) <= LEEWAY * _started(reference)
+        threshold = float(THRESHOLDS[np.where(apt | ~apt.any(), curve, -1).argmax()])
     best = scored(threshold or 0.5)
     return Validation(
         threshold=threshold, intervention=best.intervention, stage=best.stage, issue=best.issue or 0
     )
+
+
+def _started(rooms: Sequence[Room]) -> int:
+    speaks = ([judgment.intervene for _, judgment in room.judged()] for room in rooms)
+    return sum(len(onsets(range(len(room)), room)) for room in speaks)

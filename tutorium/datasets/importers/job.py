@@ -3,13 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from tutorium.codebook import Codebook, default_codebook
 from tutorium.errors import TutoriumError
-from tutorium.settings import Settings
+from tutorium.settings import Settings, Several
 
 NAMES_SHOWN = 8
 
@@ -20,17 +19,12 @@ class ImportSettings(Settings):
     room_column: str | None = Field(None, description="The header of the column that tells rooms apart.")
     role_column: str | None = Field(None, description="The header of the column of 'student' or 'tutor'.")
     time_column: str | None = Field(None, description="The header of the times' column.")
-    label_column: tuple[str, ...] = Field((), description="The header of a column of labels. Repeatable.")
-    tutor: tuple[str, ...] = Field((), description="A speaker or role that is the tutor's. Repeatable.")
+    label_column: Several[str] = Field((), description="The header of a column of labels. Repeatable.")
+    tutor: Several[str] = Field((), description="A speaker or role that is the tutor's. Repeatable.")
     topic: str | None = Field(None, description="The topic of rooms whose file states none.")
     labeller: str | None = Field(None, description="The person who made or corrected the judgments.")
     pseudonymize: bool = Field(False, description="Replace speakers' names, in the text too.")
     codebook: Path | None = Field(None, description="The codebook of the judgments, if it is your own.")
-
-    @field_validator("label_column", "tutor", mode="before")
-    @classmethod
-    def _one_or_many(cls, names: Any) -> Any:
-        return [names] if isinstance(names, str) else names
 
     @property
     def person(self) -> str | None:

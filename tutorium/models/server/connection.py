@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import ModelSource, Role
+from tutorium.models.model import RETRIES, TIMEOUT
 from tutorium.models.server.address import api_root
 from tutorium.models.server.catalogue import Card, find_card, list_models, ollama_context, plays, sole_source
 from tutorium.models.server.chat import ChatModel
@@ -14,8 +15,6 @@ from tutorium.models.server.vllm import VllmModel
 from tutorium.models.tokens import ChatTokenizer
 from tutorium.progress import note
 
-TIMEOUT = 600.0  # seconds for one attempt, which may wait in the server's queue behind many others
-RETRIES = 10  # if one attempt in five fails, one request in 50 million does
 USUAL_CONTEXT = 32768  # for a server that doesn't state its own
 
 
