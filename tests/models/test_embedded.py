@@ -93,14 +93,17 @@ def test_requests_that_write_side_by_side_get_the_logits_of_each_alone(networks,
     assert (engine.desks.nbytes > 0) == (budget > 1)
 
 
-def test_the_quicker_layers_give_the_logits_of_the_plain_ones(tiny):
-    plain = AutoModelForCausalLM.from_pretrained(tiny, dtype=torch.bfloat16)
-    quick = load_for_inference(find_model(tiny), torch.device("cpu"), torch.bfloat16)
-    quick.set_attn_implementation(TREE_ATTENTION)
-    ids, tokens = list(range(100, 140)), [7, 8]
-    logits = torch.stack(asyncio.run(write(Engine(quick, 2**30, Scheduler()), ids, tokens)))
-    expected = plain(torch.tensor([ids + tokens]), logits_to_keep=3).logits[0].float()
+@pytest.mark.parametrize("architecture", [{}, {"kind": "qwen3", "head_dim": 8}, {"kind": "qwen2"}])
+def test_in_bf16_the_logits_are_near_those_of_fp32_and_the_likeliest_are_not_rounded(tmp_path, architecture):
+    name, ids, tokens = random_model(tmp_path, **architecture), list(range(100, 140)), [7, 8]
+    network = load_for_inference(find_model(name), torch.device("cpu"), torch.bfloat16)
+    network.set_attn_implementation(TREE_ATTENTION)
+    logits = torch.stack(asyncio.run(write(Engine(network, 2**30, Scheduler()), ids, tokens)))
+    plain = AutoModelForCausalLM.from_pretrained(name)
+    expected = plain(torch.tensor([ids + tokens]), logits_to_keep=3).logits[0]
     assert (logits - expected).norm() < 0.05 * expected.norm()
+    likeliest = logits.amax(-1)
+    assert (likeliest != likeliest.bfloat16()).all()
 
 
 def test_a_prefix_is_read_once_however_many_streams_start_with_it(networks):

@@ -5,20 +5,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+LIKE_LLAMA = {"llama", "mistral", "qwen2", "qwen3", "smollm3"}
 
-def speed_up(network: Any) -> None:
-    onednn = network.device.type == "cpu" and network.dtype == torch.bfloat16
-    onednn = onednn and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    for name, module in reversed(list(network.named_modules())):  # a module's parts come before it
-        kind = type(module).__name__
-        if kind == "LlamaRMSNorm":
-            norm = nn.RMSNorm(module.weight.shape, module.variance_epsilon)
-            norm.weight = module.weight
-            network.set_submodule(name, norm)
-        elif onednn and type(module) is nn.Linear:
+
+def pack_weights(network: Any) -> None:
+    """For bf16 on a CPU that oneDNN serves."""
+    for name, module in list(network.named_modules()):
+        if type(module) is nn.Linear:
             network.set_submodule(name, PackedLinear(module))
-        elif onednn and kind == "LlamaMLP" and network.config.hidden_act == "silu":
-            network.set_submodule(name, PackedMLP(module))
+    if network.config.model_type in LIKE_LLAMA and network.config.hidden_act == "silu":
+        for layer in network.model.layers:
+            layer.mlp = PackedMLP(layer.mlp)
 
 
 class PackedLinear(nn.Module):

@@ -8,7 +8,8 @@ from transformers.utils import logging
 
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import ModelSource
-from tutorium.models.layers import speed_up
+from tutorium.models.layers import LIKE_LLAMA, pack_weights
+from tutorium.models.precision import ExactHead, keep_residuals_exact
 
 
 def best_device(wanted: str | None = None) -> torch.device:
@@ -46,5 +47,9 @@ def load_for_inference(source: ModelSource, device: torch.device, dtype: torch.d
         from peft import PeftModel
 
         network = PeftModel.from_pretrained(network, source.adapter).merge_and_unload()
-    speed_up(network)
+    if dtype == torch.bfloat16 and network.config.model_type in LIKE_LLAMA:
+        keep_residuals_exact(network)
+        network.lm_head = ExactHead(network.lm_head)
+    if dtype == torch.bfloat16 and device.type == "cpu" and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pack_weights(network)
     return network.eval().requires_grad_(False)
