@@ -66,16 +66,16 @@ def empty_rooms(seed: int) -> list[Room]:
     return list(Seating.read(SimulateSettings.of(rooms=ROOMS, seed=seed)).rooms())
 
 
-async def ours(seed: int, **options: Any) -> float:
+async def ours(seed: int, tuned: bool = False, **options: Any) -> float:
     settings = SimulateSettings.of(model=MODEL, turns=TURNS, min_turns=TURNS + 1, **options)
     async with Cast(settings) as cast:
         students, tutor = await cast.students(), await cast.tutor()
         await tutor.model.write(Chat("", "Load."), Sampling(max_tokens=2), Stream())
         model: Any = Forced(tutor.model)
-        students, tutor, rooms = (
-            replace(students, model=model),
-            replace(tutor, model=model),
-            empty_rooms(seed),
+        prompts, rooms = replace(tutor.prompts, codebook_in_prompt=not tuned), empty_rooms(seed)
+        students, tutor = (
+            replace(students, model=model, prompts=prompts),
+            replace(tutor, model=model, prompts=prompts),
         )
         started = time.perf_counter()
         await asyncio.gather(*(discuss(room, students, tutor, settings) for room in rooms))
@@ -114,8 +114,13 @@ def embedded(scratch: Path) -> Iterator[Result]:
     generate = paper.Generate()
     steps = zip(*(papers_requests(room, at) for at, room in enumerate(empty_rooms(1))), strict=True)
     baseline = timed(lambda: [generate(requests) for requests in steps])
+    work = f"{WORK}; ours writes a reason only to speak"
+    yield Result("simulate, embedded", baseline, asyncio.run(ours(1)), work)
     yield Result(
-        "simulate, embedded", baseline, asyncio.run(ours(1)), f"{WORK}; ours writes a reason only to speak"
+        "the same, tuned prompts",
+        baseline,
+        asyncio.run(ours(1, tuned=True)),
+        f"{work}, and reads no codebook",
     )
 
 

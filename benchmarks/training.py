@@ -108,11 +108,11 @@ def sft(scratch: Path) -> Iterator[Result]:
         with trainer.packed():
             return trainer.evaluate(trainer.train_dataset)["eval_loss"]
 
-    trained, epochs = copy.deepcopy(model), 1
-    goal = validation_loss(stock_model)
-    while (loss := validation_loss(trained)) > goal and epochs < 5:
+    goal, loss, epochs = validation_loss(stock_model), validation_loss(model), 1
+    while loss > goal and epochs < 6:
         epochs += 1
         ours, trained = contest.ours(epochs=epochs)
+        loss = validation_loss(trained)
     work = f"stock reached {goal:.3f} in an epoch; a run of {epochs} epochs of ours reached {loss:.3f}"
     yield Result("SFT, time to the baseline's validation loss", baseline, ours, work)
 

@@ -171,8 +171,8 @@ def test_sampling_draws_from_the_nucleus_in_proportion():
 
 def test_going_on_with_a_copy_costs_more_the_longer_it_is():
     echoes, costs = Echoes([[1, 2, 3, 4, 5], [6, 7]]), []
-    for token in [1, 2, 3, 4, 5, 6, 3, 4]:
+    for token in [1, 2, 3, 4, 5, 6, 3, 4, 5, 6]:
         echoes.wrote(token)
         damped = echoes.damped(torch.zeros(9))
         costs.append({at: -cost for at, cost in enumerate(damped.tolist()) if cost})
-    assert costs == [{}, {3: 1}, {4: 2}, {5: 3}, {}, {}, {}, {5: 1}]
+    assert costs == [{}, {3: 1}, {4: 2}, {5: 3}, {}, {}, {}, {5: 1}, {6: 2}, {3: 3}]

@@ -44,6 +44,8 @@ class Echoes:
         )  # how many of the tokens before each were just written
 
     def wrote(self, token: int) -> None:
+        if len(self.tokens) > 1:  # where there are lines to avoid, the one being written is another
+            self.tokens, self.runs = np.append(self.tokens, token), np.append(self.runs, 0)
         self.runs[1:] = (self.runs[:-1] + 1) * (self.tokens[:-1] == token)
 
     def damped(self, logits: Tensor) -> Tensor:
