@@ -43,6 +43,7 @@ def test_every_row_is_read_or_counted(tmp_path):
         ("speaker,text\nA,x\nB,well, no\n", "row 3: it has 3 cells"),
         ('speaker,text\nA,"open\nB,x\n', "row 2: a double quote is not closed"),
         ("speaker,text,mood\nA,x\nB,well, no\n", "row 3: a separator here may be part of a sentence"),
+        ("text,speaker\nIs tea good?\nTea, or coffee?\n", "row 3: a separator here may be part"),
         ("speaker,text,text\nA,x,y\n", "row 1: two columns are named 'text'"),
     ],
 )
@@ -52,7 +53,9 @@ def test_an_ambiguous_file_is_refused_by_row(tmp_path, text, message):
         read(path)
 
 
-@pytest.mark.parametrize("rows", ["A,x,calm\nB,well, no", "A,x\nB, well, no", 'A,"x, y"\nB,well,no'])
+@pytest.mark.parametrize(
+    "rows", ["A,x,calm\nB,well, no\nTotal,12", "A,x\nB, well, no", 'A,"x, y"\nB,well,no']
+)
 def test_a_space_after_a_separator_is_otherwise_harmless(tmp_path, rows):
     (path := tmp_path / "chat.csv").write_text(f"speaker,text,mood\n{rows}\n")
     assert read(path)[0].rows[1].cells == {"speaker": "B", "text": "well", "mood": "no"}

@@ -106,6 +106,34 @@ def test_in_bf16_the_logits_are_near_those_of_fp32_and_the_likeliest_are_not_rou
     assert (likeliest != likeliest.bfloat16()).all()
 
 
+def test_a_request_that_waits_for_memory_goes_on_when_the_last_writer_leaves(networks):
+    async def run():
+        engine = Engine(networks[1], 2**30, Scheduler())
+
+        async def writer(then):
+            async with engine.reader(Stream(), [5, 6]) as reader:
+                await reader.read([5, 6])
+                await reader.write(7)
+                engine.budget = 1
+            return await read(engine, Stream(), then) if then else None
+
+        return await asyncio.wait_for(asyncio.gather(writer([8, 9]), writer(None)), 30)
+
+    assert asyncio.run(run())[0] is not None
+
+
+def test_idle_caches_make_way_for_a_seat(networks):
+    async def run():
+        engine = Engine(networks[1], 300_000, Scheduler())
+        for first in range(20):
+            await read(engine, Stream(), list(range(first, first + 100)))
+        await write(engine, list(range(200, 400)), [7, 8])
+        return engine.desks.nbytes, sum(cache.states.nbytes for cache in engine.caches.values())
+
+    seats, caches = asyncio.run(run())
+    assert 0 < seats <= 300_000 - caches
+
+
 def test_a_prefix_is_read_once_however_many_streams_start_with_it(networks):
     async def run():
         engine, streams = Engine(networks[1], 2**30, Scheduler()), [Stream() for _ in range(5)]
@@ -176,3 +204,10 @@ def test_going_on_with_a_copy_costs_more_the_longer_it_is():
         damped = echoes.damped(torch.zeros(9))
         costs.append({at: -cost for at, cost in enumerate(damped.tolist()) if cost})
     assert costs == [{}, {3: 1}, {4: 2}, {5: 3}, {}, {}, {}, {5: 1}, {6: 2}, {3: 3}]
+
+
+def test_a_number_may_be_quoted_whole():
+    echoes = Echoes([[1, 2, 3, 4, 5]], figures={3, 4})
+    for token in [1, 2, 3, 4]:
+        echoes.wrote(token)
+        assert not echoes.damped(torch.zeros(9)).any()

@@ -106,6 +106,16 @@ def test_dpo_has_the_loss_and_gradients_of_separate_rows(rooms, tiny, tmp_path, 
         assert loss == pytest.approx(math.log(2), abs=1e-4)
 
 
+def test_fp32_weights_train_under_autocast_to_bf16(rooms, tiny, tmp_path):
+    def gradient(**config):
+        trainer = packed("sft", rooms, tiny, tmp_path, config)[0]
+        with trainer.packed():
+            return step(trainer)[1]
+
+    exact = gradient()
+    assert 0 < (gradient(bf16=True) - exact).norm() < 0.3 * exact.norm()
+
+
 def test_a_kind_counts_in_the_loss_by_its_weight(rooms, tiny, tmp_path):
     def loss_and_tokens(**weights):
         trainer, _, _ = packed("sft", rooms, tiny, tmp_path, weights=weights)

@@ -12,7 +12,7 @@ def room(needs):
 
 
 def test_the_threshold_starts_about_as_many_interventions_as_the_reference():
-    """Under 0.3 it finds all of the one long need, which is the best F1, and interrupts three times besides."""
-    reference = room([1] * 12 + [0] * 12)
-    predicted = room([0.7] * 4 + [0.3] * 8 + [0, 0, 0, 0.3] * 3)
+    """Under 0.3 it finds all of the one long need, which is the best F1, but interrupts once besides."""
+    reference = room([1] * 48 + [0] * 48)
+    predicted = room([0.7] * 46 + [0.3] * 2 + [0] * 47 + [0.3])
     assert 0.3 <= fit_threshold([reference], [predicted], default_codebook()).threshold < 0.7

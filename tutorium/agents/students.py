@@ -42,7 +42,7 @@ class Students:
         earlier += [student.profile or "", room.topic.text]  # untuned models like to read these out
         check = partial(message_fault, speaker=student.name, names=names, earlier=earlier, cued=bool(cue))
         chat = self.prompts.student(room, at, student, cue, words)
-        sampling = self._sampling(seed + 1, avoid=earlier[-RECALL:])
+        sampling = self._sampling(seed + 1, avoid=() if cue else earlier[-RECALL:])
         written = await draft(self.model, chat, sampling, stream, self.settings.drafts, check)
         if written.text is None:
             return Turn(None, written.rejected, closes=False)

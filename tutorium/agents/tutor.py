@@ -26,6 +26,13 @@ def decide(probabilities: Probabilities, threshold: float) -> tuple[str | None, 
     return max(issues, key=issues.__getitem__) if speaks or sum(issues.values()) > 0.5 else None, speaks
 
 
+def _stepwise_reason(judgment: Judgment) -> Draft | None:
+    """The reason already written for the issue, unless it was one for seeing none."""
+    shares = judgment.probabilities.issue if judgment.probabilities else {}
+    argued = judgment.issue and shares.get(judgment.issue, 1) >= shares.get(NONE, 0)
+    return Draft(judgment.reasons["issue"], []) if argued and "issue" in judgment.reasons else None
+
+
 @dataclass(frozen=True)
 class Tutor:
     """Every method sees the room up to message `at`, and nothing later."""
@@ -69,8 +76,7 @@ class Tutor:
 
     async def _advise(self, room: Room, at: int, judgment: Judgment, stream: Stream, seed: int) -> Judgment:
         issue, attempts = judgment.issue or self._likeliest_issue(judgment), self.settings.drafts
-        given = judgment.issue and judgment.reasons.get("issue")  # the stepwise protocol has said why already
-        why = Draft(given, []) if given else await self._reason(room, at, issue, stream, seed)
+        why = _stepwise_reason(judgment) or await self._reason(room, at, issue, stream, seed)
         if why.text is None:
             return judgment.model_copy(update={"withheld": f"no fit reason: {', '.join(why.rejected)}"})
         if self.ensemble:

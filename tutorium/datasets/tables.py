@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,7 +38,7 @@ class DateCell(str):
 
 
 class _Prose(list[str]):
-    """Cells of a line in which a separator with a space after it, as in a sentence, follows one without."""
+    """Cells of a line with a space after a separator, as in a sentence, where it is not so with them all."""
 
 
 class Row(NamedTuple):
@@ -181,7 +181,10 @@ def _table(
     table.skipped.update("above the header" if any(cells) else "empty" for _, cells in top[:at])
     body = [*top[at + 1 :], *rows]
     # Where rows leave out their last cells, a sentence's comma makes no row too long. It shifts the cells.
-    fewest = min((len(cells) for _, cells in body if sum(map(bool, cells)) > 1), default=0)
+    filled = [
+        cells for _, cells in body if any(cells) and not _FOOTER.fullmatch("\n".join(filter(None, cells)))
+    ]
+    fewest = min((len(cells) for cells in filled if len(cells) > 1 or len(header) == 2), default=len(header))
     for number, cells in body:
         if not any(cells):
             table.skipped["empty"] += 1
@@ -240,11 +243,10 @@ def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterat
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     rows, number, raw = [], 1, lines.getvalue().split("\n")
-    prose = re.compile(r"{0}[^ {0}].*{0} +\S".format(re.escape(delimiter)) if delimiter in ",;" else r"(?!)")
     try:
         for cells in reader:
-            unquoted = _QUOTED.sub("cell", " ".join(raw[number - 1 : reader.line_num]))
-            rows.append((number, (_Prose if prose.search(unquoted) else list)(map(str.strip, cells))))
+            prose = _reads_as_prose(" ".join(raw[number - 1 : reader.line_num]), delimiter)
+            rows.append((number, (_Prose if prose else list)(map(str.strip, cells))))
             number = reader.line_num + 1
     except csv.Error:
         if quoted and delimiter in ("\t", UNDELIMITED):  # such files often have no quoting at all
@@ -257,6 +259,13 @@ def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterat
     if spanning and len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1:
         return _split(text, where, delimiter, quoted=False)  # each line is a whole row, with speech marks
     return iter(rows)
+
+
+def _reads_as_prose(line: str, delimiter: str) -> bool:
+    if delimiter not in ",;" or f"{delimiter} " not in line:
+        return False
+    spaced = [cell.startswith(" ") for cell in _QUOTED.sub("cell", line).split(delimiter)[1:] if cell.strip()]
+    return spaced == [True] or (False, True) in pairwise(spaced)
 
 
 def _sheets(path: StrPath) -> dict[str, list[list[str]]]:

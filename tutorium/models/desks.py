@@ -39,11 +39,16 @@ class Desk:
         return max(len(self.seats), 1) if len(self.seats) == self.states.shape[2] else 0
 
     @torch.inference_mode()
+    def resize(self, count: int) -> None:
+        old, taken = self.states, len(self.seats)
+        self.states = old.new_empty(*old.shape[:2], count, *old.shape[3:])
+        self.states[:, :, :taken] = old[:, :, :taken]
+
+    @torch.inference_mode()
     def sit(self, states: Tensor) -> Seat:
-        old, place = self.states, len(self.seats)
+        place = len(self.seats)
         if extra := self.extra_seats():
-            self.states = old.new_empty(*old.shape[:2], place + extra, *old.shape[3:])
-            self.states[:, :, :place] = old
+            self.resize(place + extra)
         self.seats.append(seat := Seat(self, states.shape[2]))
         seat.states().copy_(states)
         self.states[:, :, place, :, seat.length :] = 0  # masked, but a stray NaN would still spread
@@ -80,14 +85,24 @@ class Desks(list[Desk]):
     def nbytes(self) -> int:
         return sum(desk.states.nbytes for desk in self)
 
-    def drop_empty(self) -> None:
-        self[:] = [desk for desk in self if desk.seats]
+    def cost(self, states: Tensor) -> int:
+        """The bytes that `seat` would add."""
+        desk = self._suiting(states)
+        return desk.extra_seats() * desk.seat_bytes
 
-    def seat(self, states: Tensor, spare_bytes: float) -> Seat | None:
-        """A seat that holds a copy of `states`, unless that would take more memory than is to spare."""
+    def seat(self, states: Tensor) -> Seat:
+        """One that holds a copy of `states`."""
+        if (desk := self._suiting(states)) not in self:
+            self[:] = [*(other for other in self if other.seats), desk]
+        return desk.sit(states)
+
+    def shrink(self) -> None:
+        self[:] = [desk for desk in self if desk.seats]
+        for desk in self:
+            if len(desk.seats) <= desk.states.shape[2] // 2:
+                desk.resize(len(desk.seats))
+
+    def _suiting(self, states: Tensor) -> Desk:
         needed = states.shape[2] + HEADROOM
-        desk = next((desk for desk in self if needed <= desk.width <= needed * SLACK + HEADROOM), None)
-        if not desk:
-            self.drop_empty()
-            self.append(desk := Desk(states, (needed * 9 // 8 // ROUND + 1) * ROUND))
-        return desk.sit(states) if desk.extra_seats() * desk.seat_bytes <= max(spare_bytes, 0) else None
+        fitting = (desk for desk in self if needed <= desk.width <= needed * SLACK + HEADROOM)
+        return next(fitting, None) or Desk(states, (needed * 9 // 8 // ROUND + 1) * ROUND)

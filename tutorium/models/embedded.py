@@ -32,6 +32,7 @@ class EmbeddedModel:
         pieces = vocabulary.decode_batch([[token] for token in range(vocabulary.get_vocab_size())])
         special = [token for token, added in vocabulary.get_added_tokens_decoder().items() if added.special]
         self._enders = {*special, *(token for token, piece in enumerate(pieces) if "\n" in piece)}
+        self._figures = {token for token, piece in enumerate(pieces) if piece.strip().isdigit()}
         self._ender_ids = torch.tensor(sorted(self._enders))
 
     @cached_property
@@ -64,7 +65,7 @@ class EmbeddedModel:
         ids, random = self._prompt(chat), Random(sampling.seed)
         limit = min(sampling.max_tokens, self.context - len(ids))
         written: list[int] = []
-        echoes = Echoes(self.tokens.line(text) for text in sampling.avoid)
+        echoes = Echoes(map(self.tokens.line, sampling.avoid), self._figures)
         async with self.engine.reader(stream, ids) as reader:
             while len(written) < limit and not (written and written[-1] in self._enders):
                 logits = await (reader.write(written[-1]) if written else reader.read(ids))

@@ -1,7 +1,6 @@
 """Continuous batching: every stream's new tokens go through the network together, each of them once."""
 
 import asyncio
-import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -66,12 +65,16 @@ class Reader:
 
     async def write(self, token: int) -> Tensor:
         """`read` for a token that was sampled. A request that comes to this stays here, so it takes a seat."""
-        desks = self.engine.desks
+        desks, make_room = self.engine.desks, self.engine.make_room
         if not self.seat and not self.crowded_out:
-            self.seat = desks.seat(self.cache.states_of(self.cache.tree.path(self.node)), self.engine.spare())
-            self.crowded_out = not self.seat
+            states = self.cache.states_of(self.cache.tree.path(self.node))
+            self.crowded_out = not make_room(desks.cost(states))
+            self.seat = None if self.crowded_out else desks.seat(states)
         elif (full := self.seat) and full.length == full.desk.width:
-            self.seat = desks.seat(full.states(), math.inf)
+            make_room(
+                desks.cost(full.states())
+            )  # what it has written is nowhere else, so it moves in any case
+            self.seat = desks.seat(full.states())
             full.desk.leave(full)
         if not self.seat:
             return await self.read([token])
@@ -88,14 +91,14 @@ class Engine:
         self.desks = Desks()
         self.caches: dict[Stream, Cache] = {}  # least recently used first
         self._spare = Cache(network)  # the last one released: the next stream may share its prefix
-        self._stepped = asyncio.Event()
+        self._changed = asyncio.Event()  # after a step, and when a request leaves
         scheduler.engines.append(self)
 
     @asynccontextmanager
     async def reader(self, stream: Stream, ids: Sequence[int]) -> AsyncIterator[Reader]:
         """A reader at the start of the stream's cache, made ready for a prompt of `ids`."""
-        while stream not in self.caches and self.waiting() and not self._evict():
-            await self._stepped.wait()
+        while stream not in self.caches and self.waiting() and not self.make_room():
+            await self._changed.wait()
         cache = self.caches.pop(stream) if stream in self.caches else Cache(self.network)
         self.caches[stream] = cache
         cache.readers += 1
@@ -116,6 +119,7 @@ class Engine:
             cache.readers -= 1
             if not cache.readers:
                 cache.waiting.clear()  # those of cancelled requests
+            self._announce()
 
     def release(self, stream: Stream) -> None:
         self._spare = self.caches.pop(stream, self._spare)
@@ -127,9 +131,16 @@ class Engine:
         writing = sum(len(desk.seats) for desk in self.desks)
         return writing + sum(len(cache.waiting) for cache in self.caches.values())
 
-    def spare(self) -> int:
-        """Bytes of the budget that are not in use."""
-        return self.budget - self.desks.nbytes - sum(cache.states.nbytes for cache in self.caches.values())
+    def make_room(self, extra: int = 0) -> bool:
+        """Drop idle caches until `extra` more bytes fit the budget. False if what is in use leaves too few."""
+        spare = self.budget - extra - sum(cache.states.nbytes for cache in self.caches.values())
+        if spare < self.desks.nbytes and not extra:
+            self.desks.shrink()
+        spare -= self.desks.nbytes
+        for stream in [stream for stream, cache in self.caches.items() if not cache.readers]:
+            if spare < 0:
+                spare += self.caches.pop(stream).states.nbytes
+        return spare >= 0
 
     def step(self) -> None:
         """One forward pass. Short requests go first, so that reading a long prompt holds up no writing."""
@@ -147,9 +158,8 @@ class Engine:
             for logits in asked:
                 if logits and not logits.done():
                     logits.set_exception(error)
-        self._evict()
-        self._stepped.set()
-        self._stepped.clear()
+        self.make_room()
+        self._announce()
 
     @torch.inference_mode()
     def _forward(self, stops: dict[Cache, int]) -> None:
@@ -173,10 +183,11 @@ class Engine:
             use_cache=False,
             attention=side_by_side(parts),
         ).logits[0]
+        logits = logits.float().cpu()  # where a GPU reports its errors, so before any request is struck off
         for cache, stop in stops.items():
             cache.computed = stop
             cache.waiting = {node: asked for node, asked in cache.waiting.items() if node >= stop}
-        for asked, row in zip(wanted.values(), logits.float().cpu(), strict=False):
+        for asked, row in zip(wanted.values(), logits, strict=False):
             if asked and not asked.done():
                 asked.set_result(row)
 
@@ -184,15 +195,9 @@ class Engine:
         """The cache that shares the most with `ids`, once it has computed that much."""
         donor = max([self._spare, *self.caches.values()], key=lambda cache: len(cache.tree.match(ids)))
         while donor.waiting and len(donor.tree.match(ids)) - len(donor.shared(ids)) > WORTH_WAITING:
-            await self._stepped.wait()
+            await self._changed.wait()
         return donor
 
-    def _evict(self) -> bool:
-        """Drop idle caches until the rest fit the budget. False if those in use exceed it by themselves."""
-        if self.spare() < 0:
-            self.desks.drop_empty()
-        spare = self.spare()
-        for stream in [stream for stream, cache in self.caches.items() if not cache.readers]:
-            if spare < 0:
-                spare += self.caches.pop(stream).states.nbytes
-        return spare >= 0
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed.clear()

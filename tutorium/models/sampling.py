@@ -1,6 +1,6 @@
 """Drawing the next token from logits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from random import Random
 
 import numpy as np
@@ -37,15 +37,20 @@ def _draw(weights: Tensor, random: Random) -> int:
 class Echoes:
     """A small model that starts to copy a line finishes it. So the longer a copy, the more it costs to go on."""
 
-    def __init__(self, lines: Iterable[Sequence[int]]) -> None:
-        self.tokens = np.array([BETWEEN, *(token for line in lines for token in (*line, BETWEEN))])
+    def __init__(self, lines: Iterable[Sequence[int]], figures: Container[int] = ()) -> None:
+        self.figures = (
+            figures  # tokens with digits, which end a copy, or a quoted number would come out changed
+        )
+        self.tokens = np.array(
+            [BETWEEN, *(self._kept(token) for line in lines for token in (*line, BETWEEN))]
+        )
         self.runs = np.zeros(
             len(self.tokens), dtype=int
         )  # how many of the tokens before each were just written
 
     def wrote(self, token: int) -> None:
         if len(self.tokens) > 1:  # where there are lines to avoid, the one being written is another
-            self.tokens, self.runs = np.append(self.tokens, token), np.append(self.runs, 0)
+            self.tokens, self.runs = np.append(self.tokens, self._kept(token)), np.append(self.runs, 0)
         self.runs[1:] = (self.runs[:-1] + 1) * (self.tokens[:-1] == token)
 
     def damped(self, logits: Tensor) -> Tensor:
@@ -54,3 +59,6 @@ class Echoes:
             return logits
         tokens, costs = torch.from_numpy(self.tokens[copying]), ECHO_COST * (self.runs[copying] - FREE_RUN)
         return logits.scatter_reduce(0, tokens, logits[tokens] - torch.from_numpy(costs).float(), "amin")
+
+    def _kept(self, token: int) -> int:
+        return BETWEEN if token in self.figures else token

@@ -13,7 +13,7 @@ from torch.nn.functional import linear
 
 @contextmanager
 def lora_in_place(model: Any) -> Iterator[None]:
-    """For plain layers on a CPU. On a GPU the weights may be sharded, and be whole only in their own module."""
+    """For the plain layers. It is not for sharded weights, which are whole only while their own module runs."""
     layers = [layer for layer in model.modules() if type(layer) is Linear and _is_plain(layer)]
     for layer in layers:
         layer.forward = partial(_forward, layer)
@@ -29,19 +29,20 @@ def _is_plain(layer: Any) -> bool:
     extras = layer.lora_variant or any(layer.lora_bias.values())
     drops = any(type(dropout) is not nn.Identity for dropout in layer.lora_dropout.values())
     frozen = not any(weight.requires_grad for weight in base.parameters())
-    return type(base) is nn.Linear and base.weight.is_cpu and frozen and not (extras or drops)
+    return type(base) is nn.Linear and frozen and not (extras or drops)
 
 
 def _forward(layer: Any, inputs: Tensor) -> Tensor:
     base = layer.base_layer
     if layer.disable_adapters:
         return base(inputs)
-    [name], dtype = layer.active_adapters, base.weight.dtype
+    [name] = layer.active_adapters
+    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else base.weight.dtype
     down, up = (
         layer.lora_A[name].weight.to(dtype),
         (layer.lora_B[name].weight * layer.scaling[name]).to(dtype),
     )
-    outputs = _Adapted.apply(inputs.flatten(0, -2).to(dtype), base.weight, base.bias, down, up)
+    outputs = _Adapted.apply(inputs.flatten(0, -2).to(dtype), base.weight.to(dtype), base.bias, down, up)
     return outputs.unflatten(0, inputs.shape[:-1])
 
 

@@ -59,8 +59,9 @@ class OnPacks:
         with ExitStack() as stack:
             if network.config._attn_implementation == TREE_ATTENTION:
                 stack.enter_context(rows_as_tree(network, detailed=isinstance(self, DPOTrainer)))
-            stack.enter_context(freed_memory_kept())
-            stack.enter_context(lora_in_place(self.model))
+            if self.args.device.type == "cpu":
+                stack.enter_context(freed_memory_kept())
+                stack.enter_context(lora_in_place(self.model))
             # Under autocast, PEFT would copy every input to fp32 only for torch to copy it back.
             stack.enter_context(disable_input_dtype_casting(self.model, active=self.args.bf16))
             yield

@@ -20,9 +20,9 @@ from tutorium.simulation.runner import run_async
 from tutorium.simulation.settings import AnnotateSettings
 
 THRESHOLDS = np.arange(0.04, 0.97, 0.02).round(2)
-LEEWAY = (
-    0.2  # F1 hardly minds a tutor that starts far more or fewer interventions than it should, but groups do
-)
+# F1 hardly minds a tutor that starts far more or fewer interventions than it should, but a group does.
+LEEWAY = 0.2
+F1_LEEWAY = 3  # the points that may be given up for that: always speaking also starts few
 
 
 class Validation(BaseModel):
@@ -61,9 +61,11 @@ def fit_threshold(reference: Sequence[Room], predicted: Sequence[Room], codebook
     threshold = None
     if len({judgment.intervene for room in reference for _, judgment in room.judged()}) == 2:
         # The peak of a smoothed curve, because a single threshold's F1 is noisy on a few rooms.
-        f1, started = np.array([(scored(float(at)).intervention, _started(predicted)) for at in THRESHOLDS]).T
-        curve = np.convolve(np.pad(f1, 3, mode="edge"), [1, 2, 3, 4, 3, 2, 1], "valid")
-        apt = abs(started - _started(reference)) <= LEEWAY * _started(reference)
+        trials = [(scored(float(at)).intervention, _started(predicted, reference)) for at in THRESHOLDS]
+        f1, started = np.array(trials).T
+        curve = np.convolve(np.pad(f1, 3, mode="edge"), [1, 2, 3, 4, 3, 2, 1], "valid") / 16
+        due = _started(reference, reference)
+        apt = (abs(started - due) <= LEEWAY * due) & (curve >= curve.max() - F1_LEEWAY)
         threshold = float(THRESHOLDS[np.where(apt | ~apt.any(), curve, -1).argmax()])
     best = scored(threshold or 0.5)
     return Validation(
@@ -71,6 +73,11 @@ def fit_threshold(reference: Sequence[Room], predicted: Sequence[Room], codebook
     )
 
 
-def _started(rooms: Sequence[Room]) -> int:
-    speaks = ([judgment.intervene for _, judgment in room.judged()] for room in rooms)
-    return sum(len(onsets(range(len(room)), room)) for room in speaks)
+def _started(rooms: Sequence[Room], reference: Sequence[Room]) -> int:
+    """How many interventions start among the messages that the reference judges."""
+    count = 0
+    for room, truth in zip(rooms, reference, strict=True):
+        judged = dict(truth.judged())
+        speaks = {at: judgment.intervene for at, judgment in room.judged() if at in judged}
+        count += len(onsets(list(speaks), list(speaks.values())))
+    return count
