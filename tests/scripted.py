@@ -3,6 +3,7 @@
 import asyncio
 from random import Random
 
+from tests.discourse.lessons import SAYINGS
 from tutorium.models.model import Text, pick
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -48,11 +49,11 @@ class ScriptedModel:
         pass
 
 
-def random_model(folder, kind="llama", **config):
+def random_model(folder, kind="llama", tokenizer=None, **config):
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(SMALL)
+    tokenizer = tokenizer or AutoTokenizer.from_pretrained(SMALL)
     shape = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
     # Large weights, so that attention is sharp and a wrong mask or position shows.
     shape |= {"num_key_value_heads": 2, "initializer_range": 0.3, "max_position_embeddings": 4096}
@@ -60,6 +61,22 @@ def random_model(folder, kind="llama", **config):
     torch.manual_seed(0)
     AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **shape | config)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def random_encoder(folder):
+    """A tiny untrained BERT that knows the words of the sample lessons."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = sorted({word for _, text, _ in SAYINGS for word in text.split()})
+    vocabulary = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *":tsabc[]", "sep", *words])
+    BertTokenizer(vocab={word: at for at, word in enumerate(vocabulary)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    model = BertModel(BertConfig(vocab_size=len(vocabulary), max_position_embeddings=130, **sizes))
+    torch.nn.init.normal_(model.get_input_embeddings().weight)  # words outweigh positions, to learn quickly
+    model.save_pretrained(folder)
     return str(folder)
 
 

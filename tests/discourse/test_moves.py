@@ -1,5 +1,6 @@
 import asyncio
 import json
+from random import Random
 
 import pytest
 import torch
@@ -65,6 +66,17 @@ def test_speaker_prefixes(encoder, speakers, prefixes):
     messages = [say("tutor" if name == "T" else "student", "four", name) for name in ("Zo", "T", "Al", "Zo")]
     cutter, [window] = cut(encoder, messages, speakers=speakers)
     assert "".join(word for word in text(cutter, window.ids).split() if word in "abst") == prefixes
+
+
+def test_a_sampled_epoch_keeps_rare_moves_and_batches_hold_each_window_once(encoder):
+    _, windows = cut(encoder, [say("tutor", "open " * (at % 5 + 1)) for at in range(200)], context="previous")
+    examples = [(window, [int(at % 20 == 0)]) for at, window in enumerate(windows)]
+    kept = training._favouring_rare(examples, [190, 10], 0.5, Random(0))
+    assert len(kept) == 100 and sum(moves[0] for _, moves in kept) == 10
+    assert len(training._favouring_rare(examples, [190, 10], 1, Random(0))) == 200
+    batches = training._batches(examples, 10, Random(0))
+    assert sorted(window.targets[0] for batch in batches for window, _ in batch) == list(range(200))
+    assert all(len({len(window.ids) for window, _ in batch}) == 1 for batch in batches)
 
 
 def test_a_teachers_previous_utterance_is_the_last_students(encoder):

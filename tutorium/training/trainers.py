@@ -12,9 +12,9 @@ from torch.nn.utils.rnn import pad_sequence
 from trl import DPOTrainer, SFTTrainer
 
 from tutorium.models.attention import TREE_ATTENTION
+from tutorium.models.memory import freed_memory_kept
 from tutorium.training.forward import IGNORED, rows_as_tree
 from tutorium.training.lora import lora_in_place
-from tutorium.training.memory import freed_memory_kept
 from tutorium.training.packs import Pack, Row
 
 

@@ -28,6 +28,12 @@ class MoveSettings(Settings):
     window: int = Field(160, ge=16, description="Tokens labelled in one pass.")
     margin: int = Field(3, ge=0, description="Utterances read on each side of a window when tagging.")
     epochs: int = Field(3, ge=1, description="Passes over the training rooms.")
+    sample: float = Field(
+        1,
+        gt=0,
+        le=1,
+        description="The share of windows that an epoch reads, favouring those with rare moves.",
+    )
     learning_rate: float = Field(4e-5, gt=0, description="The encoder's peak rate.")
     batch: int = Field(96, ge=1, description="Labelled utterances in a step.")
     dropout: float = Field(0.1, ge=0, lt=1, description="Dropout between the encoder's layers.")

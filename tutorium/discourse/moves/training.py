@@ -1,6 +1,7 @@
 """Training a talk-move tagger. A run that is stopped goes on from its last checkpoint."""
 
 import hashlib
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from tutorium.discourse.moves.tagger import Manifest, Tagger, note_clipped, read
 from tutorium.discourse.moves.windows import Cutter, Utterance, Window
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, vacant
+from tutorium.models.memory import freed_memory_kept
 from tutorium.progress import note, progress
 
 SAVE_EVERY = 300  # seconds
@@ -91,12 +93,14 @@ def _optimizer(tagger: Tagger) -> Any:
 def _fit(run: Run, training: Sequence[Lesson], validation: Sequence[Lesson]) -> None:
     settings = run.tagger.manifest.settings
     counts = torch.tensor([sum(lesson.moves.count(at) for lesson in training) for at in range(len(MOVES))])
-    steps = -(-int(counts.sum()) // settings.batch)  # in an epoch
+    steps = math.ceil(int(counts.sum()) * settings.sample / settings.batch)  # in an epoch
     total, saved = steps * settings.epochs, time.monotonic()
-    with progress("Training", total, run.step) as advance:
+    with progress("Training", total, run.step) as advance, freed_memory_kept():
         for epoch in range(run.step // steps, settings.epochs):
-            batches = _batches(run.tagger.cutter, training, steps, Random(f"{settings.seed}/{epoch}"))
-            for batch in batches[run.step % steps :]:
+            random = Random(f"{settings.seed}/{epoch}")
+            examples = _examples(run.tagger.cutter, training, random)
+            examples = _favouring_rare(examples, counts.tolist(), settings.sample, random)
+            for batch in _batches(examples, steps, random)[run.step % steps :]:
                 if time.monotonic() - saved > SAVE_EVERY:
                     run.save()
                     saved = time.monotonic()
@@ -108,16 +112,35 @@ def _fit(run: Run, training: Sequence[Lesson], validation: Sequence[Lesson]) -> 
             run.save()
 
 
-def _batches(cutter: Cutter, lessons: Sequence[Lesson], count: int, random: Random) -> list[list[Example]]:
+def _examples(cutter: Cutter, lessons: Sequence[Lesson], random: Random) -> list[Example]:
     """An epoch. Its cuts fall elsewhere than the last one's, so a margin of one utterance is enough."""
-    examples = [
+    return [
         (window, moves)
         for lesson in lessons
         for window in cutter.cut(lesson.utterances, margin=1, phase=random.random())
         if max(moves := [lesson.moves[at] for at in window.targets]) != UNLABELLED
     ]
-    random.shuffle(examples)
-    return [examples[at::count] for at in range(count)]
+
+
+def _favouring_rare(
+    examples: list[Example], counts: list[int], share: float, random: Random
+) -> list[Example]:
+    """Priority sampling: a window's chance goes by the rarity of its moves, for each token that it costs."""
+
+    def priority(example: Example) -> float:
+        window, moves = example
+        rarity = sum(1 / counts[move] for move in moves if move != UNLABELLED)
+        return rarity / len(window.ids) / (1 - random.random())
+
+    return sorted(examples, key=priority, reverse=True)[: math.ceil(share * len(examples))]
+
+
+def _batches(examples: list[Example], count: int, random: Random) -> list[list[Example]]:
+    """Windows of like length go together, so that next to nothing is padding."""
+    ordered = sorted(examples, key=lambda example: (len(example[0].ids), random.random()))
+    batches = [ordered[at * len(ordered) // count : (at + 1) * len(ordered) // count] for at in range(count)]
+    random.shuffle(batches)
+    return batches
 
 
 def _step(run: Run, batch: Sequence[Example], total: int) -> None:
@@ -141,13 +164,13 @@ def _validate(run: Run, lessons: Sequence[Lesson], counts: torch.Tensor) -> dict
     """Score the tagger, and keep it if it is the best so far.
 
     Macro-F1 counts a rare move as much as a common one, so each logit is lowered by a multiple of its move's
-    log frequency. The multiple is chosen here.
+    log frequency. The multiple is chosen here, and may be negative where sampling has favoured them enough.
     """
     moves = torch.tensor([move for lesson in lessons for move in lesson.moves])
     logits = torch.cat([run.tagger.logits(lesson.utterances) for lesson in lessons])[moves != UNLABELLED]
     truth = moves[moves != UNLABELLED].tolist()
     rarity = -counts.where(counts > 0, counts.max()).log()  # a move never seen gets no help
-    trials = [rarity * tenths / 10 for tenths in range(8)]
+    trials = [rarity * tenths / 10 for tenths in range(-3, 8)]
     scored = [(score_moves(truth, (logits + offsets).argmax(1).tolist()), offsets) for offsets in trials]
     scores, offsets = max(scored, key=lambda trial: mean_f1(trial[0]))
     manifest = run.tagger.manifest
