@@ -13,9 +13,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
 os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-os.environ.setdefault(
-    "THP_MEM_ALLOC_ENABLE", "1"
-)  # torch then asks Linux for huge pages, and faults far fewer in
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks for huge pages, and faults fewer in
 
 _HOMES = {
     "Room": "room",
@@ -29,7 +27,7 @@ _HOMES = {
     "fork": "simulation.forks",
     "chat": "simulation.chat",
     "LiveTutor": "simulation.live",
-    "compare": "evaluation.comparison",
+    "compare": "evaluation.compare",
     "compare_rooms": "evaluation.comparison",
     "pairs": "evaluation.outcomes",
     "train": "training.train",

@@ -7,7 +7,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from tutorium.errors import TutoriumError, explain
+from tutorium.files import StrPath, read_text
+from tutorium.settings import read_toml
 
 DEFAULT_FILE = Path(__file__).with_name("codebook.toml")
 NONE, WAIT, SPEAK = "none", "wait", "speak"
@@ -102,3 +106,14 @@ class Codebook(BaseModel):
 @cache
 def default_codebook() -> Codebook:
     return Codebook(**tomllib.loads(DEFAULT_FILE.read_text(encoding="utf-8")))
+
+
+def read_codebook(path: StrPath | Codebook | None) -> Codebook:
+    if path is None or isinstance(path, Codebook):
+        return path or default_codebook()
+    try:
+        if Path(path).suffix == ".json":
+            return Codebook.model_validate_json(read_text(path))
+        return Codebook(**read_toml(path))
+    except ValidationError as error:
+        raise TutoriumError(f"{path}: {explain(error)}") from None

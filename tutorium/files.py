@@ -1,7 +1,7 @@
 """Reading a user's text file, and writing a file without harming one that is there."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +10,11 @@ from charset_normalizer import from_path
 from tutorium.errors import TutoriumError
 
 StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+
+def listed(paths: Paths | None) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
 
 
 def read_text(path: StrPath) -> str:
@@ -63,3 +68,9 @@ def new_file(path: StrPath, overwrite: bool = False) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_text(path: StrPath, text: str, overwrite: bool = False) -> None:
+    """All of it or, if anything fails, nothing."""
+    with new_file(path, overwrite) as draft:
+        draft.write_text(text, encoding="utf-8")

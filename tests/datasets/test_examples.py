@@ -88,3 +88,11 @@ def test_a_variant_renames_everywhere_and_keeps_the_labels(starter):
     for copy in copies:
         assert not any(student.name.encode() in copy.to_line() for student in room.students)
         assert [j.issue for _, j in copy.judged()][-10:] == [j.issue for _, j in room.judged()][-10:]
+
+
+def test_correcting_only_a_trigger_costs_no_pair(starter):
+    before = len(list(pairs(starter[0], Prompts())))
+    judgment = next(judgment for _, judgment in starter[0].judged() if judgment.intervene)
+    same = judgment.model_dump(include={"stage", "issue", "intervene"})
+    judgment.alternatives.append(Alternative(kind="replaced", **same))
+    assert len(list(pairs(starter[0], Prompts()))) == before

@@ -3,7 +3,8 @@ import datetime
 import openpyxl
 import pytest
 
-from tutorium.datasets.tables import DateCell, read_tables
+from tutorium.datasets.grids import DateCell
+from tutorium.datasets.tables import read_tables
 from tutorium.errors import TutoriumError
 
 HEADERS = {"speaker": ["speaker", "name"], "text": ["text", "message"]}

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import tutorium
-from tests.discourse.lessons import room, say
+from tests.discourse.lessons import lessons, room, say
 from tutorium import TutoriumError, write_rooms
+from tutorium.discourse.folds import deal_folds
 from tutorium.discourse.strategy.alphabet import Alphabet, significant_pairs
 from tutorium.discourse.strategy.diagram import draw_strategy
 from tutorium.discourse.strategy.fitting import fit_hhmm, fit_hmm, fit_markov
@@ -183,3 +184,11 @@ def test_mistakes_name_their_remedy():
     ]:
         with pytest.raises(TutoriumError, match=remedy):
             call()
+
+
+def test_a_copied_lesson_stays_in_its_originals_fold():
+    rooms = lessons(6)
+    rooms += [room.model_copy(update={"id": f"copy of {room.id}"}) for room in rooms]
+    assert all(
+        {at % 6 for at in train}.isdisjoint(at % 6 for at in test) for train, test in deal_folds(rooms, 5, 0)
+    )

@@ -16,6 +16,7 @@ from tutorium.datasets.reviews import (
     sample_rank,
 )
 from tutorium.evaluation.agreement import fleiss_kappa
+from tutorium.evaluation.corrections import sign
 from tutorium.prompts.prompts import Prompts
 
 JUDGED = [0, 1, 2, 4, 5]
@@ -160,3 +161,10 @@ def test_the_command(cli, corpus):
     moved = review_file(corpus).rename(corpus.with_name("ana.jsonl"))
     assert json.loads(cli("agreement", corpus, "--reviews", moved, "--json")[1])["reviewed"] == 1
     assert "already exists" in cli("agreement", corpus, "--reviews", moved, "--out", corpus)[2]
+
+
+def test_a_persons_labels_on_a_simulated_room_are_not_signed_as_the_models(starter):
+    room = starter[0]
+    room.origin.models["tutor"], room.origin.labels = "small", "person:R1"
+    sign(room)
+    assert {judgment.by for _, judgment in room.judged()} == {None}

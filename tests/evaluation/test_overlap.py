@@ -2,10 +2,14 @@ import pytest
 import sacrebleu
 
 from tutorium.evaluation import overlap as module
-from tutorium.evaluation.overlap import bertscores, overlap
+from tutorium.evaluation.overlap import bertscores, compare, summarise
 
 CANDIDATES = ["What speaks against the plan?", "", "Who has not spoken yet, and what do they think?"]
 REFERENCES = ["What speaks against that plan, @Ilse?", "Try again.", "Who has not spoken yet?"]
+
+
+def overlap(candidates, references, bertscore=True):
+    return summarise([[pair] for pair in compare(candidates, references, bertscore=bertscore)], seed=0)
 
 
 def test_bleu_is_sacrebleus_corpus_score():

@@ -7,6 +7,7 @@ import pytest
 from rich.console import Console
 from sklearn.metrics import brier_score_loss, confusion_matrix, f1_score
 
+from tutorium import evaluate
 from tutorium.codebook import default_codebook
 from tutorium.datasets.rooms import read_rooms
 from tutorium.errors import TutoriumError
@@ -180,3 +181,12 @@ def changed(**update):
 def test_rooms_that_do_not_match_are_refused(truth, said, error):
     with pytest.raises(TutoriumError, match=error):
         score(truth, said)
+
+
+def test_cues_alone_are_enough_to_evaluate_against(starter):
+    cued = starter[0].model_copy(deep=True)
+    at, judgment = next((at, judgment) for at, judgment in starter[0].judged() if judgment.issue)
+    for message in cued.messages:
+        message.judgment = None
+    cued.messages[at].cue = judgment.issue
+    assert evaluate(cued, starter[0], labels_only=True).planted.caught.value == 100

@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
 from tests.scripted import random_model
@@ -211,3 +212,17 @@ def test_a_number_may_be_quoted_whole():
     for token in [1, 2, 3, 4]:
         echoes.wrote(token)
         assert not echoes.damped(torch.zeros(9)).any()
+
+
+@pytest.mark.parametrize(("dtype", "share"), [(torch.float32, 1e-3), (torch.bfloat16, 0.1)])
+def test_a_merged_adapter_has_pefts_logits_and_not_the_bases(tiny, tmp_path, dtype, share):
+    torch.manual_seed(0)
+    ids, base = torch.arange(100, 130)[None], AutoModelForCausalLM.from_pretrained(tiny)
+    untuned = base(ids).logits[0, -1]
+    adapted = get_peft_model(base, LoraConfig(target_modules="all-linear", init_lora_weights=False))
+    adapted.save_pretrained(tmp_path)
+    expected = adapted(ids).logits[0, -1]
+    network = load_for_inference(find_model(str(tmp_path)), torch.device("cpu"), dtype)
+    network.set_attn_implementation(TREE_ATTENTION)
+    logits = asyncio.run(read(Engine(network, 2**30, Scheduler()), Stream(), ids[0].tolist()))
+    assert (logits - expected).norm() < share * (untuned - expected).norm()

@@ -67,7 +67,7 @@ def test_trained_folders_are_served_under_hashed_names_at_their_rank(cli, starte
     status, _, err = cli("serve", tutor, "--model", student, "-tp", 2, "--port", port, "--dtype=half")
     args = started()["args"]
     assert status == 0 and f"--server http://127.0.0.1:{port}" in err
-    assert args[:2] == ["serve", SMALL]
+    assert args[:2] == ["serve", SMALL] and after(args, "--generation-config") == ["vllm"]
     assert after(args, "--max-lora-rank") == ["64"] and after(args, "--max-loras") == ["2"]
     modules = [json.loads(module) for module in after(args, "--lora-modules", 2)]
     assert modules == [{"name": find_model(path).served_name, "path": path} for path in (tutor, student)]
@@ -127,3 +127,9 @@ def test_vllm_does_not_outlive_a_killed_owner(started):
     owner = subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2])
     assert owner.returncode == -9
     assert_ended(started()["pids"])
+
+
+def test_an_adapter_that_vllm_would_refuse_is_named_first(cli, started, tmp_path):
+    assert (
+        "no adapter with use_dora" in cli("serve", trained_folder(tmp_path / "a", b"one", use_dora=True))[2]
+    )

@@ -1,15 +1,16 @@
 from itertools import pairwise
 
 import pytest
+from tokenizers.processors import TemplateProcessing
 
 from tests.scripted import SMALL
-from tutorium.codebook import DEFAULT_FILE, NONE, default_codebook
+from tutorium.codebook import DEFAULT_FILE, NONE, default_codebook, read_codebook
 from tutorium.datasets.examples import examples
 from tutorium.errors import TutoriumError
 from tutorium.models.model import Chat
 from tutorium.models.tokens import ChatTokenizer, shared_length
 from tutorium.prompts.defuse import defuse
-from tutorium.prompts.prompts import Prompts, read_codebook, read_templates
+from tutorium.prompts.prompts import Prompts, read_templates
 from tutorium.prompts.window import window_start
 from tutorium.room import Message, Student
 
@@ -127,3 +128,26 @@ def test_a_codebook_with_a_word_used_twice_is_refused(tmp_path):
     (tmp_path / "c.toml").write_text(DEFAULT_FILE.read_text().replace('word = "bored"', 'word = "goal"'))
     with pytest.raises(TutoriumError, match="word 'goal' is used twice"):
         read_codebook(tmp_path / "c.toml")
+
+
+def opening_with(start, folder):
+    tokenizer = ChatTokenizer(SMALL).tokenizer
+    tokenizer.chat_template = start + tokenizer.chat_template
+    tokenizer.save_pretrained(folder)
+    return ChatTokenizer(str(folder))
+
+
+@pytest.mark.parametrize("date", ["date_string", 'strftime_now("%d %b %Y")'])
+def test_the_date_in_a_chat_template_is_pinned(tmp_path, date):
+    tokens = opening_with("{{ " + date + " }}", tmp_path)
+    assert tokens.decode(tokens.prompt(Chat("Be brief.", "Hi"))).startswith("26 Jul 2024")
+
+
+def test_a_tokenizer_that_adds_its_own_bos_gives_just_one(tmp_path):
+    bos, chat = "<|endoftext|>", Chat("Be brief.", "Hi", "Labels: none")
+    tokens = opening_with(bos, tmp_path)
+    backend = tokens.tokenizer.backend_tokenizer
+    backend.post_processor = TemplateProcessing(single=f"{bos} $A", special_tokens=[(bos, 0)])
+    assert backend.encode(bos).ids == [0, 0]
+    prompt, [(trained, _)] = tokens.prompt(chat), tokens.examples([chat])
+    assert trained.count(0) == 1 and trained[: len(prompt)] == prompt

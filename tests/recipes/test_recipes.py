@@ -1,11 +1,16 @@
+from contextlib import contextmanager, nullcontext
+
 import pytest
 
 import tutorium
 from tests.fake_server import fake_server  # noqa: F401
+from tutorium.codebook import DEFAULT_FILE, read_codebook
 from tutorium.errors import TutoriumError
+from tutorium.models.folder import DEFAULT_BASE
 from tutorium.recipes.recipe import SHIPPED
 
 SPLIT = "[steps.split]\nfrom = 'starter:train'\n"
+TRAIN = "[steps.train]\nfrom = 'starter:train'\n"
 SMALL_RECIPE = """
 [steps.rooms]
 do = "simulate"
@@ -63,8 +68,6 @@ def test_a_review_pauses_the_run(write, tmp_path):
 
 
 def test_a_step_frees_its_own_server(write, fake_server, monkeypatch, tmp_path):  # noqa: F811
-    from contextlib import contextmanager
-
     events = []
 
     @contextmanager
@@ -105,6 +108,13 @@ def test_a_shipped_recipe_passes_a_dry_run_that_writes_nothing(cli, name, tmp_pa
             "also trained on",
         ),
         ("[steps.train]", "train needs `from`"),
+        ("[steps.train]\nfrom = 'starter:tset'", "Did you mean 'starter:test'"),
+        (f"{TRAIN}dpo = {{ betta = 0.2 }}", "no field 'betta'. Did you mean 'beta'"),
+        (f"{TRAIN}base = './nope'", "nope, which can't be found"),
+        (f"{TRAIN}[steps.export]\nfrom = '@train'\nas = 'csv'", "step train makes none"),
+        ("[steps.compare]\narms = ['mine=nudges.py:invite']", "nudges.py, which can't be found"),
+        ("[steps.compare]\narms = ['sft=@tutor']", "no earlier step is named 'tutor'"),
+        ("[steps.train]\nfrom = 'a.jsonl'\n[steps.evaluate]\nfrom = 'b/../a.jsonl'", "also trained on"),
         ("[steps.split]\nfrom = 'starter:train'\n[steps.train]\nfrom = '@split'", "name a part of the split"),
         ("[steps.a]\ndo = “simulate”", "straight quotes"),
         ("[steps.train]\nfrom = 'nowhere.jsonl'", "nowhere.jsonl, which can't be found"),
@@ -119,3 +129,18 @@ def test_a_mistake_is_named_before_anything_runs(write, tmp_path, text, message)
     with pytest.raises(TutoriumError, match=message):
         tutorium.run(write(text), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_an_own_codebook_gets_the_base_and_reaches_the_report(write, fake_server, monkeypatch, tmp_path):  # noqa: F811
+    served = []
+    url = fake_server("chat", model=DEFAULT_BASE).url
+    monkeypatch.setattr(
+        "tutorium.models.serve.serving", lambda models, *_, log: nullcontext(served.extend(models) or url)
+    )
+    (tmp_path / "ours.toml").write_text(DEFAULT_FILE.read_text().replace('name = "', 'name = "Our ', 1))
+    recipe = write("[steps.simulate]\nrooms = 1\nturns = 2\ncodebook = 'ours.toml'\nserve = {}\n")
+    assert (
+        read_codebook(tmp_path / "ours.toml").version
+        in tutorium.run(recipe, tmp_path / "run").report.read_text()
+    )
+    assert served == [DEFAULT_BASE]

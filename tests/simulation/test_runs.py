@@ -8,12 +8,13 @@ import pytest
 
 import tutorium
 from tests.fake_server import fake_server  # noqa: F401
-from tests.scripted import SMALL
+from tests.scripted import SMALL, ScriptedModel
 from tutorium.codebook import default_codebook
 from tutorium.datasets.examples import check_labels
 from tutorium.errors import TutoriumError
 from tutorium.files import sole_writer
 from tutorium.models.folder import DEFAULT_BASE
+from tutorium.models.loading import Models
 from tutorium.room import Alternative
 from tutorium.simulation.runner import each
 from tutorium.simulation.settings import SimulateSettings
@@ -224,3 +225,11 @@ def test_annotation_writes_would_be_feedback_and_counts_a_sliding_window(served,
     assert summary.interventions > 0
     assert len(room.messages) == len(starter[0].messages)
     assert 0 < summary.shortened < room.turns
+
+
+def test_planted_issues_do_not_follow_the_topics(tmp_path, monkeypatch):
+    monkeypatch.setattr(Models, "_embedded", lambda self, source: ScriptedModel())
+    (topics := tmp_path / "topics.txt").write_text("Should homework go?\nShould cars go?")
+    tutorium.simulate(tmp_path / "rooms.jsonl", topics=topics, plant="1.1,1.2", rooms=4, turns=6)
+    rooms = tutorium.read_rooms(tmp_path / "rooms.jsonl")
+    assert len({(room.topic.text, m.cue) for room in rooms for m in room.messages if m.cue}) == 4

@@ -10,8 +10,10 @@ from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 from tests.scripted import random_model
 from tutorium.datasets.examples import examples
 from tutorium.datasets.pairs import pairs
+from tutorium.errors import TutoriumError
 from tutorium.models.folder import find_model
 from tutorium.training.checkpoints import Checkpoints
+from tutorium.training.configs import CONFIGS
 from tutorium.training.settings import TrainSettings
 from tutorium.training.train import prepare
 
@@ -127,3 +129,34 @@ def test_a_kind_counts_in_the_loss_by_its_weight(rooms, tiny, tmp_path):
     feedback, feedbacks = loss_and_tokens(verdict=0, feedback=1)
     expected = (5 * verdict * verdicts + feedback * feedbacks) / (5 * verdicts + feedbacks)
     assert loss_and_tokens(verdict=5, feedback=1)[0] == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_long_example_keeps_its_whole_answer_or_is_refused(rooms, tiny, tmp_path):
+    rooms[0].messages[0].text = "word " * 1100
+    trainer, _, training = packed("sft", rooms, tiny, tmp_path)
+    rows = [row for batch in trainer.get_train_dataloader() for row in batch["labels"]]
+    assert max(map(len, rows)) > 1024
+    answers = [f"{e.chat.answer}<|im_end|>\n" for room in rooms for e in examples(room, training.prompts)]
+    assert sorted(training.tokens.tokenizer.decode(row[row != -100]) for row in rows) == sorted(answers)
+    rooms[0].messages[0].text = "word " * 5000
+    with pytest.raises(TutoriumError, match="Raise --window"):
+        packed("sft", rooms, tiny, tmp_path)
+
+
+def test_a_lone_process_that_sees_several_gpus_takes_one(rooms, tiny, tmp_path, monkeypatch):
+    def on_two_gpus(**fields):
+        config = SFTConfig(**fields)
+        config._n_gpu = 2
+        return config
+
+    monkeypatch.setitem(CONFIGS, "sft", on_two_gpus)
+    assert packed("sft", rooms, tiny, tmp_path)[0].args.n_gpu == 1
+
+
+def test_a_mixture_of_experts_keeps_its_routers_loss(rooms, tmp_path):
+    base = random_model(tmp_path / "experts", "mixtral", num_local_experts=4, router_aux_loss_coef=0.5)
+    del rooms[1].messages[1:]
+    ours, model, training = packed("sft", rooms[1:], base, tmp_path)
+    rows = Dataset.from_list([example.row() for example in examples(rooms[1], training.prompts)])
+    assert ours.aux_loss_enabled and len(rows) == 1
+    assert_same_step(ours, SFTTrainer(model, SFTConfig(tmp_path, **STOCK), train_dataset=rows))

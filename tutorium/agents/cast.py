@@ -5,12 +5,13 @@ from tutorium.agents.replies.rankers import load_ranker
 from tutorium.agents.settings import DEFAULT_THRESHOLD, AgentSettings
 from tutorium.agents.students import Students
 from tutorium.agents.tutor import Tutor
+from tutorium.codebook import read_codebook
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import ModelSource, Role
 from tutorium.models.loading import Models
 from tutorium.models.model import Model
 from tutorium.progress import note
-from tutorium.prompts.prompts import DEFAULT_WINDOW, Prompts, read_codebook, read_templates
+from tutorium.prompts.prompts import DEFAULT_WINDOW, Prompts, read_templates
 
 UNTUNED = {
     "tutor": "The tutor, {}, is not tuned for this. A small untuned model judges at chance.",

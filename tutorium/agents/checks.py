@@ -14,11 +14,8 @@ RECALL = 200  # earlier messages that a repeat is sought in, so that a long less
 
 EMPTY, TOO_LONG, CUT_OFF, REPEAT = "empty", "too long", "cut off", "repeat"
 SPEAKS_FOR_ANOTHER, STAGE_DIRECTION = "speaks for another", "stage direction"
-ASSISTANT_TALK, ABSENT_STUDENT, GIVES_ANSWER = (
-    "assistant talk",
-    "addresses someone absent",
-    "gives the answer",
-)
+ASSISTANT_TALK, ABSENT_STUDENT = "assistant talk", "addresses someone absent"
+GIVES_ANSWER = "gives the answer"
 
 Pair = tuple[str, str]
 

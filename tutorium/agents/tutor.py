@@ -82,10 +82,8 @@ class Tutor:
         if self.ensemble:
             candidates = await self._candidates(room, at, issue, why.text, stream, seed)
             return self._with_best(judgment.model_copy(update={"why": why.text}), candidates)
-        chat, check = (
-            self.prompts.feedback(room, at, issue, why.text),
-            partial(feedback_fault, room=room, at=at),
-        )
+        chat = self.prompts.feedback(room, at, issue, why.text)
+        check = partial(feedback_fault, room=room, at=at)
         said = tuple(message.text for message in room.messages[:at] if message.role == "tutor")
         feedback = await draft(
             self.model, chat, replace(self._sampling(seed), avoid=said), stream, attempts, check

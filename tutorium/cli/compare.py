@@ -7,6 +7,7 @@ import typer
 import tutorium
 from tutorium.cli.common import Config, Json, Overwrite, RoomFiles, RoomsOut, print_json, stdout
 from tutorium.cli.options import with_flags
+from tutorium.codebook import read_codebook
 from tutorium.evaluation.comparison_settings import CompareSettings, PairsSettings
 from tutorium.progress import note
 from tutorium.simulation.trial_settings import SEATING
@@ -34,7 +35,6 @@ def compare(
 ) -> None:
     """Run several tutors on the same groups, and compare what follows. Run it again to resume."""
     from tutorium.evaluation.arm_tables import arm_tables
-    from tutorium.prompts.prompts import read_codebook
 
     comparison = tutorium.compare(out, arms=arms or None, config=config, overwrite=overwrite, **options)
     if json:

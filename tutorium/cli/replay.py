@@ -8,6 +8,7 @@ import typer
 import tutorium
 from tutorium.cli.common import Config, Overwrite, RoomFile, stdout
 from tutorium.cli.options import with_flags
+from tutorium.codebook import read_codebook
 from tutorium.errors import TutoriumError
 from tutorium.progress import note
 from tutorium.simulation.settings import AnnotateSettings
@@ -41,10 +42,9 @@ def replay(
         stdout.print(tutorium.replay(rooms, room, config=config, **given))
         return
     from tutorium.evaluation.arm_tables import fork_tables
-    from tutorium.prompts.prompts import read_codebook
 
     forks = tutorium.fork(
         rooms, fork_at, out, room=room, arms=arms or None, config=config, overwrite=overwrite, **given
     )
-    stdout.print(fork_tables(forks, read_codebook(given.get("codebook"))))
+    stdout.print(fork_tables(forks, read_codebook(ForkSettings.of(config, **given).codebook)))
     note(f"The forks are in {out}." if out else "Nothing was saved. --out keeps the forks.")

@@ -10,6 +10,7 @@ from tutorium.agents.replies.settings import RankerSettings, ReplyEvaluationSett
 from tutorium.agents.settings import AgentSettings
 from tutorium.cli.common import CodebookFile, Config, Json, Overwrite, RoomFiles, RoomsOut, print_json, stdout
 from tutorium.cli.options import with_flags
+from tutorium.files import vacant
 from tutorium.progress import note
 from tutorium.simulation.reply_settings import ReplySettings
 
@@ -47,8 +48,6 @@ def rank(
     overwrite: Overwrite = False,
 ) -> None:
     """Filter and rank the replies that rooms hold, and print the best."""
-    from tutorium.files import vacant
-
     if out:
         vacant(out, overwrite)
     ranked = tutorium.rank_replies(rooms, ranker, codebook=codebook)

@@ -10,16 +10,17 @@ from typing import Any, Literal, get_args
 from pydantic import Field
 from pydantic_core import to_json
 
+from tutorium.codebook import read_codebook
 from tutorium.datasets.card import Card, card_path
 from tutorium.datasets.examples import Example, examples
 from tutorium.datasets.pairs import Pair, Pairing, pairs
-from tutorium.datasets.rooms import Rooms, read_rooms
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms
 from tutorium.errors import TutoriumError, suggest
 from tutorium.files import StrPath, new_file
 from tutorium.models.folder import Role
 from tutorium.models.model import GenerationError
 from tutorium.progress import progress
-from tutorium.prompts.prompts import DEFAULT_WINDOW, Prompts, read_codebook, read_templates
+from tutorium.prompts.prompts import DEFAULT_WINDOW, Prompts, read_templates
 from tutorium.room import Room
 from tutorium.settings import Settings, Several
 
@@ -75,6 +76,7 @@ def export(
         raise TutoriumError(f"There is no export '{as_}'. {suggest(as_, get_args(Form))}")
     if (named := Path(out).suffix.lower()[1:]) in ("csv", "xlsx", "parquet") and named != as_:
         raise TutoriumError(f"{out} would not open as {named}. Pass --as {named}, or give it another ending.")
+    keep_apart(rooms, out)
     chosen = ExportSettings.of(**settings)
     codebook, templates = read_codebook(chosen.codebook), read_templates(chosen.prompts)
     summary, card = ExportSummary(Path(out), card_path(Path(out))), Card()

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tutorium.datasets.conditions import Conditions
 from tutorium.datasets.lookalikes import Lookalikes, words
-from tutorium.datasets.rooms import Rooms, read_rooms, spread, write_rooms
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, spread, write_rooms
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.room import Room
@@ -27,6 +27,7 @@ class Filtered(BaseModel):
 
 def filter_rooms(rooms: Rooms, out: StrPath, *, overwrite: bool = False, **conditions: Any) -> Filtered:
     """Write the rooms that meet the `Conditions`. Of near-duplicates that do, the first is kept."""
+    keep_apart(rooms, out)
     wanted = Conditions.of(**conditions)
     dropped: Counter[str] = Counter()
     passed = 0
@@ -40,7 +41,7 @@ def filter_rooms(rooms: Rooms, out: StrPath, *, overwrite: bool = False, **condi
                 passed += 1
                 yield room
         if not passed:
-            causes = ", ".join(f"{reason}: {number}" for reason, number in dropped.items()) or "none was read"
+            causes = ", ".join(f"{count} dropped: {why}" for why, count in dropped.items()) or "none was read"
             raise TutoriumError(f"No room is left ({causes}). `tutorium stats` shows what the rooms hold.")
 
     count = write_rooms(spread(kept(), wanted.limit), out, overwrite=overwrite)

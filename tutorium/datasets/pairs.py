@@ -48,7 +48,8 @@ def pairs(room: Room, prompts: Prompts, pairing: Pairing = "hard", seed: int = 0
             continue
         settled = {pair.step for pair in outcomes}
         made_up = [] if "action" in settled else rivals.get(at, [])
-        for rival in _beaten_verdicts(judgment, prompts.codebook) or made_up:
+        beaten = [old for old in _beaten_verdicts(judgment, prompts.codebook) if _parting(judgment, old)]
+        for rival in beaten or made_up:
             if step := _parting(judgment, rival):
                 yield Pair(step, at, prompts.verdict(room, at, judgment), prompts.verdict(room, at, rival))
         if judgment.issue and judgment.feedback and "feedback" not in settled:

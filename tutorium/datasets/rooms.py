@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -51,10 +51,25 @@ def rereadable(rooms: Rooms) -> list[StrPath | Room]:
     return [source for part in rooms for source in rereadable(part)]
 
 
-def keep_apart(sources: list[StrPath | Room], out: StrPath) -> None:
-    paths = (Path(source).resolve() for source in sources if isinstance(source, str | os.PathLike))
-    if Path(out).resolve() in paths:
-        raise TutoriumError(f"{out} is also being read. Write to another file.")
+def keep_apart(rooms: Rooms, out: StrPath | None) -> None:
+    """Refuse to write over a file that is being read. A generator is left unread."""
+    if out and isinstance(rooms, str | os.PathLike) and Path(rooms).resolve() == Path(out).resolve():
+        raise TutoriumError(f"{rooms} is also being read. Write to another file.")
+    for source in rooms if isinstance(rooms, Collection) and not isinstance(rooms, str) else ():
+        keep_apart(source, out)
+
+
+def distinct(rooms: Rooms) -> Iterator[Room]:
+    """For work that knows a room by its id."""
+    ids = set()
+    for room in read_rooms(rooms):
+        if room.id in ids:
+            raise TutoriumError(
+                f"Two rooms have the id {room.id}. Take their files one at a time, or join them with "
+                "`tutorium import`."
+            )
+        ids.add(room.id)
+        yield room
 
 
 def spread(rooms: Iterable[Room], limit: int | None) -> Iterable[Room]:
@@ -87,6 +102,8 @@ def parse_room(line: bytes, where: str) -> Room:
             raise TutoriumError(f"{where}: this version reads room format {FORMAT}. Upgrade it.") from None
         if () in fields and line.startswith(b'{"format"') and not line.endswith(b"\n"):
             raise TutoriumError(f"{where}: the last room is cut off. Resume the run that wrote it.") from None
+        if line.startswith(codecs.BOM_UTF16):
+            raise TutoriumError(f"{where}: the file is UTF-16. Save it as UTF-8.") from None
         if () in fields or ("topic",) in fields:
             raise TutoriumError(
                 f"{where} is not a room ({explain(error)}). `tutorium import` makes rooms from other files."
@@ -106,6 +123,8 @@ def _read_file(source: StrPath) -> Iterator[Room]:
     path = locate(source)
     if path.is_dir():
         raise TutoriumError(f"{source} is a folder. Name a room file, or make one with `tutorium import`.")
+    if str(source).startswith("starter:delidata"):
+        raise TutoriumError(f"{source} holds labels alone. Give it to `tutorium import` as --labels.")
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROOM_BYTES + 1), b""), 1):
             if line.strip():

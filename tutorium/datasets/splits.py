@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from pydantic import BaseModel
 
 from tutorium.datasets.kinship import Ties, kin_groups
-from tutorium.datasets.rooms import Rooms, read_rooms
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, new_file, vacant
 from tutorium.room import Room
@@ -43,7 +43,10 @@ def split(
     folder = Path(out)
     if folder.is_file():
         raise TutoriumError(f"{out} is a file. Name a folder for the three parts.")
-    files = {part: vacant(folder / f"{part}.jsonl", overwrite) for part in PARTS}
+    files = {part: folder / f"{part}.jsonl" for part in PARTS}
+    for path in files.values():
+        keep_apart(rooms, path)
+        vacant(path, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryFile(dir=folder) as spool, ExitStack() as stack:
         ties = []

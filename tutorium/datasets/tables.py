@@ -1,7 +1,6 @@
-"""The one reader of users' tables: delimited text and workbooks, with every cell as the text typed."""
+"""The one reader of users' tables: it finds the header, and names each row's cells by it."""
 
 import csv
-import datetime
 import io
 import re
 import unicodedata
@@ -9,36 +8,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from python_calamine import CalamineError, CalamineWorkbook
-
+from tutorium.datasets.grids import UNDELIMITED, Prose, is_workbook, read_sheets, split_lines
 from tutorium.errors import TutoriumError
-from tutorium.files import StrPath, existing, read_text
+from tutorium.files import StrPath, read_text
 
 Headers = Mapping[str, Sequence[str]]  # each field, and the names that its column goes by, likeliest first
 
 DELIMITERS = ",\t;|"
-UNDELIMITED = "\x1f"  # stands in for the delimiter of a table of one column, whose commas are text
 SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 HEADER_DEPTH = 30  # rows of titles and notes that may stand above a header
 MAX_HEADER = 200  # characters
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-_QUOTED = re.compile(r' *"[^"]*"')
 _FOOTER = re.compile(r"```|(grand )?(total|sum):?(\n[\d.,]+)*", re.I)
-
-csv.field_size_limit(2**30)
-
-
-class DateCell(str):
-    """A cell that the spreadsheet stored as a date. What was typed, perhaps "1/2", is not in the file."""
-
-
-class _Prose(list[str]):
-    """Cells of a line with a space after a separator, as in a sentence, where it is not so with them all."""
 
 
 class Row(NamedTuple):
@@ -73,11 +58,6 @@ def header_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def is_workbook(path: StrPath) -> bool:
-    with existing(path).open("rb") as file:
-        return file.read(4) in WORKBOOK_SIGNATURES
-
-
 def is_table(path: StrPath) -> bool:
     return Path(path).suffix.lower() in SUFFIXES or is_workbook(path)
 
@@ -99,7 +79,7 @@ def read_tables(
         rows = _delimited(text or read_text(path), str(path), finder)
         return [table] if (table := _table(rows, str(path), None, finder)) else []
     tables = []
-    sheets = _sheets(path)
+    sheets = read_sheets(path)
     for name, grid in sheets.items():
         where = f"{path}, sheet '{name}'" if len(sheets) > 1 else str(path)
         if table := _table(enumerate(grid, 1), where, name, finder):
@@ -129,9 +109,9 @@ def table_of(
 def first_column(path: StrPath) -> list[str] | None:
     """The cells of a table that has one column and no header, or None if it has more."""
     if is_workbook(path):
-        rows: Iterable[list[str]] = (row for grid in _sheets(path).values() for row in grid)
+        rows: Iterable[list[str]] = (row for grid in read_sheets(path).values() for row in grid)
     else:
-        rows = (cells for _, cells in _split(read_text(path), str(path), UNDELIMITED))
+        rows = (cells for _, cells in split_lines(read_text(path), str(path), UNDELIMITED))
     filled = [cells for row in rows if (cells := list(filter(None, row)))]
     return [cells[0] for cells in filled] if all(len(cells) == 1 for cells in filled) else None
 
@@ -180,11 +160,13 @@ def _table(
     table = Table(where, sheet, header, {name: header[position] for name, position in found.items()})
     table.skipped.update("above the header" if any(cells) else "empty" for _, cells in top[:at])
     body = [*top[at + 1 :], *rows]
+    last = max((place for place, (_, cells) in enumerate(body) if any(cells)), default=None)
+    if last is not None and _FOOTER.fullmatch("\n".join(filter(None, body[last][1]))):
+        del body[last]
+        table.skipped["a footer"] += 1
     # Where rows leave out their last cells, a sentence's comma makes no row too long. It shifts the cells.
-    filled = [
-        cells for _, cells in body if any(cells) and not _FOOTER.fullmatch("\n".join(filter(None, cells)))
-    ]
-    fewest = min((len(cells) for cells in filled if len(cells) > 1 or len(header) == 2), default=len(header))
+    widths = (len(cells) for _, cells in body if any(cells) and (len(cells) > 1 or len(header) == 2))
+    fewest = min(widths, default=len(header))
     for number, cells in body:
         if not any(cells):
             table.skipped["empty"] += 1
@@ -196,8 +178,8 @@ def _table(
                 "Put double quotes around a cell that holds the separator."
             )
         elif (
-            isinstance(cells, _Prose)
-            and not isinstance(typed, _Prose)
+            isinstance(cells, Prose)
+            and not isinstance(typed, Prose)
             and fewest < min(len(cells), len(header))
         ):
             raise TutoriumError(
@@ -208,9 +190,6 @@ def _table(
             table.rows.append(
                 Row(number, {name: cell for name, cell in zip(header, cells, strict=False) if cell})
             )
-    if table.rows and _FOOTER.fullmatch("\n".join(table.rows[-1].cells.values())):
-        table.rows.pop()
-        table.skipped["a footer"] += 1
     return table
 
 
@@ -235,69 +214,4 @@ def _delimited(text: str, where: str, finder: _HeaderFinder) -> Iterator[tuple[i
 
     fits = {delimiter: fit(delimiter) for delimiter in UNDELIMITED + DELIMITERS}
     delimiter = max(fits, key=fits.__getitem__)
-    return _split(text, where, delimiter) if fits[delimiter][0] else iter(())
-
-
-def _split(text: str, where: str, delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
-    rows, number, raw = [], 1, lines.getvalue().split("\n")
-    try:
-        for cells in reader:
-            prose = _reads_as_prose(" ".join(raw[number - 1 : reader.line_num]), delimiter)
-            rows.append((number, (_Prose if prose else list)(map(str.strip, cells))))
-            number = reader.line_num + 1
-    except csv.Error:
-        if quoted and delimiter in ("\t", UNDELIMITED):  # such files often have no quoting at all
-            return _split(text, where, delimiter, quoted=False)
-        raise TutoriumError(
-            f"{where}, row {number}: a double quote is not closed, or text follows it. "
-            'Put the whole cell in quotes, and write a quote inside it as "".'
-        ) from None
-    spanning = quoted and delimiter == "\t" and number - 1 > len(rows)
-    if spanning and len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1:
-        return _split(text, where, delimiter, quoted=False)  # each line is a whole row, with speech marks
-    return iter(rows)
-
-
-def _reads_as_prose(line: str, delimiter: str) -> bool:
-    if delimiter not in ",;" or f"{delimiter} " not in line:
-        return False
-    spaced = [cell.startswith(" ") for cell in _QUOTED.sub("cell", line).split(delimiter)[1:] if cell.strip()]
-    return spaced == [True] or (False, True) in pairwise(spaced)
-
-
-def _sheets(path: StrPath) -> dict[str, list[list[str]]]:
-    try:
-        with Path(path).open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        return {
-            name: _grid(book.get_sheet_by_name(name, load_merged_cells=True)) for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise TutoriumError(
-            f"{path} cannot be read as a workbook ({error}). Save it as .xlsx without a password, or as text."
-        ) from None
-
-
-def _grid(sheet: Any) -> list[list[str]]:
-    grid = [
-        [cell.strip() if type(cell) is str else _as_text(cell) for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # one speaker beside several rows
-        for row in grid[top + 1 : bottom + 1]:
-            if left < len(row):
-                row[left] = grid[top][left]
-    return grid
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if isinstance(cell, float):
-        return f"{cell:.15g}"  # the digits that a spreadsheet keeps
-    if isinstance(cell, datetime.date):
-        return DateCell(cell)
-    return str(cell)
+    return split_lines(text, where, delimiter) if fits[delimiter][0] else iter(())

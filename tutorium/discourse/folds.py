@@ -11,10 +11,16 @@ Split = tuple[list[int], list[int]]  # the indices of the training rooms, and of
 
 
 def deal_folds(rooms: Sequence[Room], folds: int, seed: int) -> list[Split]:
-    """A fork goes with its parent, whose opening it repeats."""
+    """A fork goes with its parent, whose opening it repeats, and a copy with its original."""
     if folds < 2:
         raise TutoriumError(f"Cross-validation takes two folds or more, not {folds}.")
     parents = {room.id: room.origin.parent.id for room in rooms if room.origin.parent}
+    first: dict[tuple[str, ...], str] = {}  # the id of each transcript
+    for room in rooms:
+        if (
+            original := first.setdefault(tuple(message.text for message in room.messages), room.id)
+        ) != room.id:
+            parents.setdefault(room.id, original)
     families = []
     for room in rooms:
         line = [room.id]

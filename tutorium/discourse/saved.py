@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from tutorium.errors import TutoriumError, explain
-from tutorium.files import StrPath, new_file, read_text
+from tutorium.files import StrPath, read_text, write_text
 
 
 class Saved(BaseModel):
@@ -17,8 +17,7 @@ class Saved(BaseModel):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
 
     def save(self, out: StrPath, *, overwrite: bool = False) -> None:
-        with new_file(out, overwrite) as draft:
-            draft.write_text(self.model_dump_json(), encoding="utf-8")
+        write_text(out, self.model_dump_json(), overwrite)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:

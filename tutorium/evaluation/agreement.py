@@ -1,8 +1,7 @@
 """How far reviewers accept a corpus's judgments and agree with each other, and the corrected corpus."""
 
-import os
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations
 from typing import Literal, NamedTuple
 
@@ -19,7 +18,7 @@ from tutorium.datasets.reviews import (
 from tutorium.datasets.rooms import locate, read_rooms, write_rooms
 from tutorium.errors import TutoriumError
 from tutorium.evaluation.corrections import settle, sign
-from tutorium.files import StrPath, existing
+from tutorium.files import Paths, StrPath, existing, listed
 from tutorium.room import Judgment, Room
 
 ASPECTS = ("stage", "issue", "intervene", "valid")
@@ -67,7 +66,7 @@ class Reviewed(NamedTuple):
 def agreement(
     rooms: StrPath,
     *,
-    reviews: StrPath | Iterable[StrPath] | None = None,
+    reviews: Paths | None = None,
     out: StrPath | None = None,
     overwrite: bool = False,
 ) -> Agreement:
@@ -136,9 +135,9 @@ def cohen_kappa(items: Sequence[Sequence[Hashable]]) -> float | None:
     return float(cohen_kappa_score(first, second)) if len({*first, *second}) > 1 else None
 
 
-def _decisions(rooms: StrPath, reviews: StrPath | Iterable[StrPath] | None) -> list[Decision]:
+def _decisions(rooms: StrPath, reviews: Paths | None) -> list[Decision]:
     locate(rooms)
-    paths = [reviews] if isinstance(reviews, str | os.PathLike) else list(reviews or [])
+    paths = listed(reviews)
     if not paths and review_file(rooms).exists():
         paths = [review_file(rooms)]
     decisions = read_decisions(map(existing, paths))

@@ -57,3 +57,12 @@ def code_transitions(room: Room, *, across_feedback: bool = True) -> Counter[tup
             transitions.update(product(codes, message.codes))
         last[message.speaker] = message.codes, heard
     return transitions
+
+
+def most_raised(across: Counter[tuple[str, str]], without: Counter[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The code transitions whose share is larger across feedback than without it, by how much."""
+    rises = {
+        pair: count / across.total() - without[pair] / (without.total() or 1)
+        for pair, count in across.items()
+    }
+    return sorted((pair for pair, rise in rises.items() if rise > 0), key=lambda pair: -rises[pair])

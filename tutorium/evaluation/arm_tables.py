@@ -8,6 +8,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from tutorium.codebook import Codebook
+from tutorium.evaluation.analyses import most_raised
 from tutorium.evaluation.comparison import (
     FEWEST_ROOMS,
     ArmResult,
@@ -109,11 +110,7 @@ def _gaps(comparison: Comparison) -> dict[str, list[tuple[str, str]]]:
 
 def _shifts(arm: ArmResult, words: dict[str, str]) -> Iterator[list[str]]:
     across, without = flat(arm.codes_across_feedback), flat(arm.codes_without_feedback)
-    rises = {
-        pair: count / across.total() - without[pair] / (without.total() or 1)
-        for pair, count in across.items()
-    }
-    for pair in sorted(rises, key=rises.__getitem__, reverse=True)[:SHIFTS]:
+    for pair in most_raised(across, without)[:SHIFTS]:
         yield [
             " → ".join(words.get(code, code) for code in pair),
             str(across[pair]),

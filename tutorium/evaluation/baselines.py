@@ -62,9 +62,7 @@ def _turns_to_speak(speaking: np.ndarray) -> np.ndarray:
     """The neediest turns, as many as give the best F1. A majority vote would never speak at all."""
     near = _blur(speaking)
     neediest = np.argsort(-divide(near[:, 1], near.sum(axis=1), 0.0), kind="stable")
-    spoken = np.vstack(
-        [[0, 0], speaking[neediest].cumsum(axis=0)]
-    )  # (choices, the reference's wait and speak)
+    spoken = np.vstack([[0, 0], speaking[neediest].cumsum(axis=0)])  # (choices, reference wait and speak)
     support = np.broadcast_to(spoken[-1], spoken.shape)
     silent = support - spoken
     hits = np.column_stack([silent[:, 0], spoken[:, 1]])

@@ -8,24 +8,16 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from tutorium.agents.cast import Cast
 from tutorium.datasets.rooms import Rooms, read_rooms
 from tutorium.errors import TutoriumError
 from tutorium.evaluation.analyses import code_transitions, intervention_gaps, stage_steps
-from tutorium.evaluation.comparison_settings import CompareSettings
 from tutorium.evaluation.measures import MEASURES, Counts
 from tutorium.evaluation.resampling import Estimate, divide
-from tutorium.files import StrPath
-from tutorium.progress import note
 from tutorium.room import Room
-from tutorium.simulation.arms import Tutors, open_arms
-from tutorium.simulation.runner import run_job
-from tutorium.simulation.simulate import Seating
-from tutorium.simulation.trial import Trial, arm_of, kept_of, open_judge, start_of
+from tutorium.simulation.trial import arm_of, kept_of, start_of
 
 FEWEST_ROOMS = 8  # for an interval
 HALVES = 2000
-USUAL_ARMS = ("silent", "placebo", "tutor")
 
 Transitions = dict[str, dict[str, int]]  # counts, by what came before and then by what came after
 
@@ -56,32 +48,6 @@ class Comparison(BaseModel):
     rooms: int  # in each arm
     left_out: int  # groups that some arm failed to finish
     arms: dict[str, ArmResult]
-
-
-def compare(
-    out: StrPath, *, config: StrPath | None = None, overwrite: bool = False, **options: Any
-) -> Comparison:
-    """Run each of `arms` on the same groups into the file `out`, or finish it. The first is the baseline.
-
-    The options are the fields of `CompareSettings`.
-    """
-    settings = CompareSettings.of(config, **options)
-    given = ["silent"] * (len(settings.arms) == 1) + list(settings.arms or USUAL_ARMS)
-    starts = list(Seating.read(settings).rooms())
-    names: list[str] = []
-
-    async def open_trial(cast: Cast) -> Trial:
-        tutors = Tutors(cast)
-        arms = await open_arms(given, tutors)
-        names.extend(arm.name for arm in arms)
-        judge = await open_judge(tutors, settings.judge)
-        return Trial("compare", starts, arms, await cast.students(), judge, settings)
-
-    note(str(run_job(open_trial, settings, out, overwrite)))
-    ids = {start.id for start in starts}
-    comparison = compare_rooms((room for room in read_rooms(out) if start_of(room) in ids), names)
-    comparison.left_out = len(starts) - comparison.rooms
-    return comparison
 
 
 def compare_rooms(rooms: Rooms, arms: Sequence[str] = ()) -> Comparison:

@@ -38,7 +38,7 @@ def settle(room: Room, at: int, decisions: list[Decision]) -> Outcome:
 
 def sign(room: Room) -> None:
     """Name the maker on each judgment that leaves it to the room, since people will now have made some."""
-    model = room.origin.models.get("tutor")
+    model = room.origin.models.get("tutor") if room.origin.labels == "model-labelled" else None
     for _, judgment in room.judged():
         if judgment.by is None and model:
             judgment.by = f"model:{model}"

@@ -1,21 +1,19 @@
 """Scoring a tutor on labelled rooms."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from tutorium.agents.cast import Cast
 from tutorium.agents.tutor import SEEN
-from tutorium.codebook import Codebook
+from tutorium.codebook import Codebook, read_codebook
 from tutorium.datasets.examples import check_labels
-from tutorium.datasets.rooms import Rooms, read_rooms, spread
+from tutorium.datasets.rooms import Rooms, distinct, read_rooms, spread
 from tutorium.errors import TutoriumError
 from tutorium.evaluation.overlap import bertscores
 from tutorium.evaluation.scores import Scores, score
 from tutorium.evaluation.settings import EvaluateSettings
 from tutorium.files import StrPath
 from tutorium.progress import note, progress
-from tutorium.prompts.prompts import read_codebook
 from tutorium.room import Room
 from tutorium.simulation.annotate import judge_rooms
 from tutorium.simulation.runner import run_async
@@ -34,11 +32,9 @@ def evaluate(
 ) -> Evaluation:
     """Have a tutor judge the labelled rooms, or take its `predictions`, and score them against the labels."""
     settings = EvaluateSettings.of(config, **options)
-    reference = list(spread(read_rooms(rooms), settings.limit))
-    if not any(any(room.judged()) for room in reference):
+    reference = list(spread(distinct(rooms), settings.limit))
+    if not any(message.judgment or message.cue for room in reference for message in room.messages):
         raise TutoriumError("These rooms have no judgments to score against. `tutorium annotate` adds some.")
-    if twice := [room_id for room_id, count in Counter(room.id for room in reference).items() if count > 1]:
-        raise TutoriumError(f"Two rooms have the id {twice[0]}. Evaluate their files one at a time.")
     if predictions is None:
         predicted, codebook = run_async(_predict(reference, settings))
     elif unused := sorted(settings.model_fields_set - FOR_PREDICTIONS):

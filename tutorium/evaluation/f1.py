@@ -20,10 +20,6 @@ class Headline(NamedTuple):
     stage: float
     issue: float
 
-    @property
-    def mean(self) -> float:
-        return sum(self) / 3
-
 
 class F1(BaseModel):
     f1: float | None  # in percent; None if the reference has no such label

@@ -19,7 +19,7 @@ from tutorium.agents.tutor import Tutor
 from tutorium.codebook import NONE
 from tutorium.datasets.examples import check_labels
 from tutorium.datasets.pairs import feedback_wins, rollouts, speaking_wins
-from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, rereadable
+from tutorium.datasets.rooms import Rooms, distinct, keep_apart, read_rooms, rereadable
 from tutorium.errors import TutoriumError
 from tutorium.evaluation.analyses import messages_per_student
 from tutorium.evaluation.comparison_settings import PairsSettings, Rewards
@@ -77,9 +77,7 @@ def pairs(
     settings, sources = PairsSettings.of(config, **options), rereadable(rooms)
     keep_apart(sources, out)
     fingerprints, usable = {}, False
-    for room in read_rooms(sources):
-        if room.id in fingerprints:
-            raise TutoriumError(f"Two rooms have the id {room.id}. Take their files one at a time.")
+    for room in distinct(sources):
         fingerprints[room.id], usable = room.fingerprint(), usable or bool(decisions(room, Random(0)))
     if not usable:
         raise TutoriumError("No judgment in these rooms names an issue. `tutorium annotate` adds judgments.")

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,13 +30,6 @@ class Comparison(NamedTuple):
     ngrams: tuple[int, ...]  # BLEU's counts: 4 matched, 4 total, the two lengths
     rouge_l: float
     bertscore: float | None
-
-
-def overlap(
-    candidates: Sequence[str], references: Sequence[str], *, bertscore: bool = True, seed: int = 0
-) -> Overlap:
-    """For pairs that are independent of each other, such as one reply to each dialogue."""
-    return summarise([[pair] for pair in compare(candidates, references, bertscore=bertscore)], seed)
 
 
 def compare(candidates: Sequence[str], references: Sequence[str], *, bertscore: bool) -> list[Comparison]:
@@ -93,8 +87,6 @@ def _bleu(sums: np.ndarray) -> np.ndarray:
 
 @cache
 def _scorer(model: str, layer: int) -> Any:
-    from importlib.resources import files
-
     from bert_score import BERTScorer
     from transformers import AutoTokenizer, logging
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from tutorium.codebook import Codebook
+from tutorium.codebook import Codebook, read_codebook
 from tutorium.datasets.rooms import Rooms
 from tutorium.evaluation.baselines import never_speaking, position_alone
 from tutorium.evaluation.calibration import Calibration, calibration
@@ -14,7 +14,6 @@ from tutorium.evaluation.matching import INTERVENTION, ISSUE, STAGE, Match, matc
 from tutorium.evaluation.overlap import Comparison, Overlap, compare, summarise
 from tutorium.evaluation.timing import Planted, Timing, planted, timing
 from tutorium.files import StrPath
-from tutorium.prompts.prompts import read_codebook
 
 
 class Reference(BaseModel):

@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 
 from pydantic import BaseModel
 
-from tutorium.codebook import Codebook
+from tutorium.codebook import Codebook, read_codebook
 from tutorium.datasets.rooms import Rooms, read_rooms
 from tutorium.evaluation.analyses import intervention_gaps, messages_per_student
 from tutorium.evaluation.realism import Realism, RealismTally, Share, Spread
 from tutorium.files import StrPath
 from tutorium.progress import progress
-from tutorium.prompts.prompts import read_codebook
 from tutorium.room import Room
 
 

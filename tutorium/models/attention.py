@@ -13,9 +13,11 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from tutorium.models.layers import LIKE_LLAMA
 from tutorium.models.tree import PrefixTree
 
 TREE_ATTENTION = "tutorium_tree"
+PLAIN = LIKE_LLAMA | {"olmo2", "granite", "gemma"}
 CPU_BLOCK, GPU_BLOCK = 128, 1024  # queries: scores that fit a core's cache, or few enough kernel launches
 ROUND = 32  # keys come in multiples of this, because oneDNN compiles a kernel for every new shape
 
@@ -28,10 +30,7 @@ def takes_tree(config: Any) -> bool:
     """Whether every layer is plain causal attention, which is all that `tree_attention` computes."""
     kinds = set(getattr(config, "layer_types", None) or ())
     windowed = not kinds and getattr(config, "sliding_window", None)
-    return config.model_type in _PLAIN and kinds <= {"full_attention"} and not windowed
-
-
-_PLAIN = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "olmo2", "granite", "gemma"}
+    return config.model_type in PLAIN and kinds <= {"full_attention"} and not windowed
 
 
 class Blocks:

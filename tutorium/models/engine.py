@@ -71,9 +71,7 @@ class Reader:
             self.crowded_out = not make_room(desks.cost(states))
             self.seat = None if self.crowded_out else desks.seat(states)
         elif (full := self.seat) and full.length == full.desk.width:
-            make_room(
-                desks.cost(full.states())
-            )  # what it has written is nowhere else, so it moves in any case
+            make_room(desks.cost(full.states()))  # it moves even if that fails: its text is nowhere else
             self.seat = desks.seat(full.states())
             full.desk.leave(full)
         if not self.seat:

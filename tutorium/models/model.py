@@ -88,17 +88,27 @@ class Model(Protocol):
     async def close(self) -> None: ...
 
 
+def estimate_tokens(text: str) -> int:
+    """English takes about four bytes a token, and few languages under three."""
+    return math.ceil(len(text.encode()) / 3)
+
+
+def onward(menu: Menu) -> list[str]:
+    """The options that `pick` may take."""
+    return [option for option in menu if menu[option]] or list(menu)
+
+
 def pick(menu: Menu, logits: Mapping[str, float], temperature: float, random: Random) -> Choice:
     """One step of a chain, from the logits or log-probabilities of its options.
 
     Where only some options lead on, it is one of those, even if an option that ends the chain is likelier:
     the caller has the probabilities to see that, and also learns what would follow.
     """
-    onward = [option for option in menu if menu[option]] or list(menu)
-    option = max(onward, key=logits.__getitem__)
+    options = onward(menu)
+    option = max(options, key=logits.__getitem__)
     if temperature:
-        weights = [math.exp((logits[other] - logits[option]) / temperature) for other in onward]
-        [option] = random.choices(onward, weights)
+        weights = [math.exp((logits[other] - logits[option]) / temperature) for other in options]
+        [option] = random.choices(options, weights)
     top = max(logits[other] for other in menu)
     odds = {other: math.exp(logits[other] - top) for other in menu}
     total = sum(odds.values())

@@ -38,15 +38,10 @@ class Echoes:
     """A small model that starts to copy a line finishes it. So the longer a copy, the more it costs to go on."""
 
     def __init__(self, lines: Iterable[Sequence[int]], figures: Container[int] = ()) -> None:
-        self.figures = (
-            figures  # tokens with digits, which end a copy, or a quoted number would come out changed
-        )
-        self.tokens = np.array(
-            [BETWEEN, *(self._kept(token) for line in lines for token in (*line, BETWEEN))]
-        )
-        self.runs = np.zeros(
-            len(self.tokens), dtype=int
-        )  # how many of the tokens before each were just written
+        self.figures = figures  # tokens with digits end a copy, or a quoted number would come out changed
+        kept = (self._kept(token) for line in lines for token in (*line, BETWEEN))
+        self.tokens = np.array([BETWEEN, *kept])
+        self.runs = np.zeros_like(self.tokens)  # how many of the tokens before each were just written
 
     def wrote(self, token: int) -> None:
         if len(self.tokens) > 1:  # where there are lines to avoid, the one being written is another

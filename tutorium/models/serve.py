@@ -1,9 +1,6 @@
 """Starting vLLM with the flags that Tutorium needs, and making sure that it stops."""
 
-import json
 import os
-import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -17,12 +14,11 @@ from pathlib import Path
 from typing import IO
 
 from tutorium.errors import TutoriumError
-from tutorium.files import StrPath, read_text
-from tutorium.models.folder import ModelSource, default_models, find_model
+from tutorium.files import Paths, StrPath
 from tutorium.models.server.address import HOST, PORT, is_loopback
+from tutorium.models.vllm_command import environment_for, spread_over, visible_devices, vllm_command
 from tutorium.progress import note
 
-LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # those that vLLM can be started for
 GRACE = 20  # seconds that vLLM has to stop before it is killed
 LOG_TAIL = 25  # lines
 
@@ -31,7 +27,7 @@ WATCHDOG = f'read _; kill -s TERM -- "-$0" && sleep {GRACE} && kill -s KILL -- "
 
 
 def serve(
-    models: Sequence[StrPath] | StrPath = (),
+    models: Paths = (),
     flags: Sequence[str] = (),
     *,
     host: str = HOST,
@@ -46,14 +42,14 @@ def serve(
     note(
         f"Starting vLLM. Once it is ready, pass --server http://{f'[{host}]' if ':' in host else host}:{port}"
     )
-    with _running(command, _environment(command[0]), sys.__stderr__) as process:
+    with _running(command, environment_for(command[0]), sys.__stderr__) as process:
         if status := process.wait():
             raise TutoriumError(f"vLLM stopped with status {status}. Its log above gives the cause.")
 
 
 @contextmanager
 def serving(
-    models: Sequence[StrPath] | StrPath = (),
+    models: Paths = (),
     flags: Sequence[str] = (),
     gpus: Sequence[int] | None = None,
     *,
@@ -63,11 +59,11 @@ def serving(
 ) -> Iterator[str]:
     """The URL of a vLLM of the block's own, on loopback. `timeout` is for its start, downloads included."""
     port = _claim(HOST, 0)
-    command = vllm_command(models, _spread(flags, gpus or ()), HOST, port, vllm)
-    environment = _environment(command[0])
+    command = vllm_command(models, spread_over(flags, gpus or ()), HOST, port, vllm)
+    environment = environment_for(command[0])
     environment.pop("VLLM_API_KEY", None)  # that key was set for another server
     if gpus:
-        environment["CUDA_VISIBLE_DEVICES"] = _devices(gpus)
+        environment["CUDA_VISIBLE_DEVICES"] = visible_devices(gpus)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(log or Path(scratch, "vllm.log"))
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -86,96 +82,6 @@ def serving(
                 if process.poll() is None:
                     raise
                 raise TutoriumError(f"{error}\nvLLM stopped. {_tail(path)}") from None
-
-
-def vllm_command(
-    models: Sequence[StrPath] | StrPath, flags: Sequence[str], host: str, port: int, vllm: StrPath | None
-) -> list[str]:
-    if any(re.match("--api[-_]k", flag) for flag in flags):
-        raise TutoriumError("Other users can read a command line. Set VLLM_API_KEY instead of --api-key.")
-    names = [models] if isinstance(models, str | os.PathLike) else models
-    sources = [find_model(str(name)) for name in names or default_models().values()]
-    bases = list(dict.fromkeys(_absolute(source.base) for source in sources))
-    if len(bases) > 1:
-        raise TutoriumError(
-            f"One vLLM holds one base, not {' and '.join(bases)}. Serve each on its own --port."
-        )
-    command = [_executable(vllm), "serve", bases[0], "--served-model-name", sources[0].base]
-    command += _lora_flags(sources)
-    command += ["--enable-prefix-caching", "--enable-prompt-tokens-details", "--generation-config", "vllm"]
-    if not _has_gpu():
-        # Only whole blocks are cached, and a CPU's hold 128 tokens by default where a GPU's hold 16.
-        command += ["--block-size", "32", "--enforce-eager"]
-    # The last of a repeated flag wins: the user's over ours, but never over the address that was checked.
-    return [*command, *flags, "--host", host, "--port", str(port)]
-
-
-def _lora_flags(sources: list[ModelSource]) -> list[str]:
-    adapters = {source.served_name: source.adapter.resolve() for source in sources if source.adapter}
-    if not adapters:
-        return []
-    configs = [json.loads(read_text(folder / "adapter_config.json")) for folder in adapters.values()]
-    rank = max(
-        rank for config in configs for rank in (config["r"], *(config.get("rank_pattern") or {}).values())
-    )
-    if rank > LORA_RANKS[-1]:
-        raise TutoriumError(
-            f"vLLM takes adapters up to rank {LORA_RANKS[-1]}, not {rank}. Serve merged weights."
-        )
-    return [
-        "--enable-lora",
-        *("--max-lora-rank", str(min(step for step in LORA_RANKS if step >= rank))),
-        *("--max-loras", str(len(adapters))),
-        "--lora-modules",
-        *(json.dumps({"name": name, "path": str(folder)}) for name, folder in adapters.items()),
-    ]
-
-
-def _spread(flags: Sequence[str], gpus: Sequence[int]) -> Sequence[str]:
-    """Use all the GPUs that were given, unless the flags say how."""
-    told = any(re.match(r"--.*parallel.size|-[tpd]p\b", flag) for flag in flags)
-    return flags if told or len(gpus) < 2 else ["--tensor-parallel-size", str(len(gpus)), *flags]
-
-
-def _devices(gpus: Sequence[int]) -> str:
-    """GPUs are numbered among those that this process may use, as a scheduler may have set them."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None:
-        return ",".join(map(str, gpus))
-    devices = [device for device in visible.split(",") if device]
-    if not all(0 <= gpu < len(devices) for gpu in gpus):
-        raise TutoriumError(
-            f"CUDA_VISIBLE_DEVICES holds {len(devices)} GPUs. Number them from 0, not {gpus}."
-        )
-    return ",".join(devices[gpu] for gpu in gpus)
-
-
-def _absolute(name: str) -> str:
-    return str(Path(name).resolve()) if Path(name).is_dir() else name
-
-
-def _has_gpu() -> bool:
-    return any(map(shutil.which, ("nvidia-smi", "rocm-smi", "amd-smi")))
-
-
-def _executable(given: StrPath | None) -> str:
-    name = str(given or os.environ.get("VLLM") or "vllm")
-    search = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
-    if found := shutil.which(name, path=search):
-        return str(Path(found).absolute())
-    raise TutoriumError(
-        f"Can't find the program '{name}'. vLLM pins its own torch, so install it apart: `python -m venv "
-        "vllm-env && vllm-env/bin/pip install vllm`, then pass --vllm vllm-env/bin/vllm or set VLLM to that."
-    )
-
-
-def _environment(executable: str) -> dict[str, str]:
-    defaults = {"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": HOST}  # the address of its internal ports
-    if not _has_gpu():
-        defaults["VLLM_CPU_KVCACHE_SPACE"] = "4"  # GiB; it would otherwise claim nearly all memory
-    # vLLM runs build tools from its own environment, which need not be the active one.
-    path = os.pathsep.join([str(Path(executable).parent), *os.get_exec_path()])
-    return defaults | dict(os.environ) | {"PATH": path}
 
 
 def _claim(host: str, port: int) -> int:

@@ -1,14 +1,18 @@
 """Chats as token ids: the same ids in training, in the embedded model and on vLLM."""
 
+import re
 from collections.abc import Iterable, Sequence
+from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any
 
 from tutorium.errors import TutoriumError
 from tutorium.models.model import Chat
 
-# Llama 3's template holds a date, which would change the prompt daily. Qwen's would open a thinking block.
-TEMPLATE_VALUES: dict[str, Any] = {"date_string": "26 Jul 2024", "enable_thinking": False}
+# Some templates hold the date, which would change the prompt daily. Qwen's would open a thinking block.
+DATE = date(2024, 7, 26)
+TEMPLATE_VALUES: dict[str, Any] = {"date_string": f"{DATE:%d %b %Y}", "enable_thinking": False}
+_TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
 
 
 def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
@@ -29,6 +33,9 @@ class ChatTokenizer:
             ) from None
         if not self.tokenizer.chat_template:
             raise TutoriumError(f"{name} has no chat template. Use its instruction-tuned version.")
+        self._template = _TODAY.sub(
+            lambda call: repr(DATE.strftime(call[2])), self.tokenizer.get_chat_template()
+        )
         self.count = lru_cache(2**16)(self._count)
         self.line = lru_cache(2**14)(lambda text: self.encode(f" {text}"))  # as it follows a colon
         self._options = lru_cache(2**12)(self._option_ids)
@@ -90,4 +97,6 @@ class ChatTokenizer:
         return len(self.encode(text))
 
     def _render(self, messages: list[dict[str, str]], **flags: bool) -> str:
-        return self.tokenizer.apply_chat_template(messages, tokenize=False, **TEMPLATE_VALUES, **flags)
+        return self.tokenizer.apply_chat_template(
+            messages, chat_template=self._template, tokenize=False, **TEMPLATE_VALUES, **flags
+        )

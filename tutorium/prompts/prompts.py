@@ -14,18 +14,17 @@ from typing import Any, Self
 
 from jinja2 import DictLoader, Environment, StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
-from pydantic import ValidationError
 
-from tutorium.codebook import NONE, SPEAK, WAIT, Codebook, Issue, default_codebook
-from tutorium.errors import TutoriumError, explain, suggest
+from tutorium.codebook import NONE, SPEAK, WAIT, Codebook, Issue, default_codebook, read_codebook
+from tutorium.errors import TutoriumError, suggest
 from tutorium.files import StrPath, existing, read_text
 from tutorium.models.folder import ModelSource, Role
-from tutorium.models.model import Chat
+from tutorium.models.model import Chat, estimate_tokens
 from tutorium.models.tokens import ChatTokenizer
 from tutorium.prompts.defuse import defuse, student_name
 from tutorium.prompts.window import window_start
 from tutorium.room import TUTOR, Judgment, Message, Room, Student
-from tutorium.settings import Settings, parse_toml, read_toml
+from tutorium.settings import Settings, parse_toml
 
 TEMPLATES = Path(__file__).with_name("templates")
 DEFAULT_WINDOW = 8192
@@ -42,30 +41,16 @@ class Answers(Settings):
     steps: dict[str, tuple[str, str]]
 
 
-def estimate_tokens(text: str) -> int:
-    return len(text.encode()) // 3 + 1
-
-
-def read_templates(folder: StrPath | None = None) -> dict[str, str]:
+def read_templates(folder: StrPath | None = None, shipped: Path = TEMPLATES) -> dict[str, str]:
     """The shipped templates by file name, each replaced by the one in `folder` if it has one."""
-    templates = {path.name: path.read_text(encoding="utf-8") for path in sorted(TEMPLATES.iterdir())}
+    files = (path for path in sorted(shipped.iterdir()) if path.suffix in (".jinja", ".toml"))
+    templates = {path.name: path.read_text(encoding="utf-8") for path in files}
     for path in sorted(existing(folder).iterdir()) if folder else ():
         if path.name in templates:
             templates[path.name] = read_text(path)
         elif path.suffix == ".jinja":
             raise TutoriumError(f"{path} is not a template that is used. {suggest(path.name, templates)}")
     return templates
-
-
-def read_codebook(path: StrPath | Codebook | None) -> Codebook:
-    if path is None or isinstance(path, Codebook):
-        return path or default_codebook()
-    try:
-        if Path(path).suffix == ".json":
-            return Codebook.model_validate_json(read_text(path))
-        return Codebook(**read_toml(path))
-    except ValidationError as error:
-        raise TutoriumError(f"{path}: {explain(error)}") from None
 
 
 @dataclass(frozen=True)
@@ -87,10 +72,8 @@ class Prompts:
     def save(self, trained_folder: Path) -> None:
         folder = trained_folder / "prompts"
         folder.mkdir(parents=True, exist_ok=True)
-        for name, text in {
-            **self.templates,
-            "codebook.json": self.codebook.model_dump_json(indent=1),
-        }.items():
+        files = {**self.templates, "codebook.json": self.codebook.model_dump_json(indent=1)}
+        for name, text in files.items():
             (folder / name).write_text(text, encoding="utf-8")
 
     def fitted(self, context: int, count: Callable[[str], int]) -> Self:

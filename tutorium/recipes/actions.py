@@ -12,11 +12,12 @@ from pydantic import BaseModel, ConfigDict, create_model
 import tutorium
 from tutorium.datasets.reviews import review_file
 from tutorium.errors import TutoriumError
-from tutorium.files import new_file
+from tutorium.files import write_text
 from tutorium.models.folder import Role
 from tutorium.settings import Settings
 
 ROOMS, SCORES, COMPARISON = ".jsonl", ".scores.json", ".comparison.json"
+SOME_FAILED = "some rooms failed. Run this again to retry them."
 
 
 class PauseForReview(Exception):
@@ -37,18 +38,17 @@ class Action:
     roles: tuple[Role, ...] = ()  # whose models it uses
     grows: bool = False  # whether it checks a changed setting itself, and can add to its output
 
-    def check(self, options: dict[str, Any]) -> None:
+    def settings_of(self, options: dict[str, Any]) -> Any:
         defined = resolve_name(f"tutorium.{self.settings}")
         options = {name: value for name, value in options.items() if name not in self.others}
         if hasattr(defined, "of"):
-            defined.of(**options)
-            return
+            return defined.of(**options)
         parameters = inspect.signature(defined).parameters.values()
         keywords: dict[str, Any] = {
             p.name: (p.annotation, p.default) for p in parameters if p.kind == p.KEYWORD_ONLY
         }
         del keywords["overwrite"]
-        create_model("Keywords", __base__=_Keywords, **keywords).of(**options)
+        return create_model("Keywords", __base__=_Keywords, **keywords).of(**options)
 
 
 def _public(name: str) -> Callable[..., Any]:
@@ -68,20 +68,21 @@ def _evaluate(rooms: list[str], out: Path, overwrite: bool, **options: Any) -> N
 
 
 def _compare(rooms: list[str], out: Path, /, **options: Any) -> None:
-    _save(tutorium.compare(out, **options), out.with_suffix(COMPARISON), overwrite=True)
+    _save(comparison := tutorium.compare(out, **options), out.with_suffix(COMPARISON), overwrite=True)
+    if comparison.left_out:
+        raise TutoriumError(SOME_FAILED)
 
 
 def _review(rooms: list[str], out: Path, overwrite: bool, **options: Any) -> None:
     if len(rooms) > 1:
-        raise TutoriumError("A review takes one room file. Join several with a filter step first.")
+        raise TutoriumError("A review takes one room file. Join several with an import step first.")
     if not options.get("reviews") and not review_file(rooms[0]).exists():
         raise PauseForReview(f"Review the labels with `tutorium view {rooms[0]}`, then run this again.")
     tutorium.agreement(rooms[0], out=out, overwrite=overwrite, **options)
 
 
 def _save(result: BaseModel, out: Path, overwrite: bool) -> None:
-    with new_file(out, overwrite) as draft:
-        draft.write_text(result.model_dump_json(indent=1), encoding="utf-8")
+    write_text(out, result.model_dump_json(indent=1), overwrite)
 
 
 BOTH: tuple[Role, ...] = ("tutor", "student")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tutorium.datasets.reviews import review_file
-from tutorium.files import new_file
+from tutorium.files import write_text
 from tutorium.models.loading import ModelSettings
 from tutorium.recipes.recipe import FILES, MODELS, Step
 
@@ -30,8 +30,7 @@ class Ledger:
 
     def note(self, step: Step, finished: bool) -> None:
         self.entries[step.name] = {"record": _record(step), "finished": finished}
-        with new_file(self.path, overwrite=True) as draft:
-            draft.write_text(json.dumps(self.entries, indent=1), encoding="utf-8")
+        write_text(self.path, json.dumps(self.entries, indent=1), overwrite=True)
 
 
 def _record(step: Step) -> dict[str, Any]:

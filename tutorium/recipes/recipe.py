@@ -9,14 +9,14 @@ from typing import Any
 from pydantic import Field
 
 from tutorium.datasets.exports import ABOUT as FORMS
-from tutorium.datasets.rooms import STARTER
+from tutorium.datasets.rooms import STARTER, locate
+from tutorium.datasets.splits import PARTS
 from tutorium.errors import TutoriumError, suggest
 from tutorium.files import StrPath
 from tutorium.recipes.actions import ACTIONS, ROOMS, Action
 from tutorium.settings import Settings, plain_names, read_toml
 
 SHIPPED = Path(__file__).with_name("shipped")
-PARTS = ("train", "validation", "test")
 # The settings that name a file, and those that name a folder or a model on the hub.
 FILES = {"from", "labels", "topics", "personas", "prompts", "codebook", "validation_rooms", "predictions"}
 FILES |= {"reviews", "human", "config"}
@@ -96,9 +96,16 @@ class Recipe:
             raise TutoriumError("`serve` is a table, such as { gpus = [0, 1] }, for a step that runs agents.")
         if do == "export" and fields.get("as") not in FORMS:
             raise TutoriumError(f"export needs `as` to be one of: {', '.join(FORMS)}.")
-        action.check(fields)
+        settings = action.settings_of(fields)
+        if fields.keys() & {"sft", "dpo", "lora"}:
+            from tutorium.training.configs import check_fields  # which loads TRL
+
+            check_fields(settings)
         suffix = f".{fields['as']}" if fields.get("as") in ("csv", "xlsx", "parquet") else action.suffix
         inputs = inputs if isinstance(inputs, list) else [inputs]
+        for step in self.steps.values():
+            if str(step.out) in inputs and step.do in ("train", "evaluate"):
+                raise TutoriumError(f"`from` takes rooms, and step {step.name} makes none.")
         return Step(
             name,
             do,
@@ -114,14 +121,22 @@ class Recipe:
     def _value(self, setting: str, value: Any) -> Any:
         if isinstance(value, list):
             return [self._value(setting, one) for one in value]
-        if not isinstance(value, str) or setting not in FILES | MODELS or value in STARTER:
+        if not isinstance(value, str) or setting not in FILES | MODELS:
+            return value
+        if setting == "arms" and (arm := re.fullmatch(r"([\w.+-]+=)(.+)", value)):
+            return arm[1] + self._value(setting, arm[2])
+        if setting == "arms" and (function := re.fullmatch(r"(.+\.py)(:\w+)", value)):
+            return self._value("from", function[1]) + function[2]
+        if value.startswith("starter:"):
+            locate(value)  # to refuse a misspelt name
             return value
         if value.startswith("@"):
             return str(self._output(*value[1:].partition("/")[::2]))
         path = self.home / Path(value).expanduser()
-        if not path.exists() and setting in FILES and str(path) not in self.missing:
+        on_disk = setting in FILES or value.startswith((".", "/", "~"))
+        if on_disk and not path.exists() and str(path) not in self.missing:
             self.missing.append(str(path))
-        return str(path) if path.exists() or setting in FILES else value
+        return str(path) if on_disk or path.exists() else value
 
     def _output(self, name: str, part: str) -> Path:
         if name not in self.steps:
@@ -154,10 +169,10 @@ class Recipe:
 
     def _lineages(self, rooms: str) -> list[tuple[str, dict[str, str]]]:
         """Each file that these rooms come from, with the part that they fell in at every cut on the way."""
-        path = Path(rooms)
-        step = next((step for step in self.steps.values() if step.out in (path, path.parent)), None)
+        path = Path(rooms).resolve()
+        step = next((step for step in self.steps.values() if step.out.resolve() in (path, path.parent)), None)
         if not step or not step.inputs:
-            return [(rooms, {})]
+            return [(rooms if rooms in STARTER else str(path), {})]
         cut = {step.name: path.stem} if step.do == "split" else {}
         if "labels" in step.options:  # each label file takes its own rooms from a corpus
             cut = {"with labels": str(step.options["labels"])}

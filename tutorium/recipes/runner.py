@@ -10,9 +10,8 @@ from typing import Any
 import tutorium
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath, new_file, sole_writer, vacant
-from tutorium.models.folder import default_models
 from tutorium.progress import note
-from tutorium.recipes.actions import ROOMS, PauseForReview
+from tutorium.recipes.actions import ROOMS, SOME_FAILED, PauseForReview
 from tutorium.recipes.ledger import Ledger
 from tutorium.recipes.recipe import SHIPPED, Recipe, Step
 
@@ -99,14 +98,15 @@ def _run_step(step: Step, ledger: Ledger, heading: str, overwrite: bool) -> None
     if summary is not None:
         note(str(summary))
     if getattr(summary, "failed", None):
-        raise TutoriumError("some rooms failed. Run this again to retry them.")
+        raise TutoriumError(SOME_FAILED)
     ledger.note(step, finished=True)
     note(f"{heading}: {time.monotonic() - started:.0f} s\n")
 
 
 def _models(step: Step) -> list[str]:
+    settings = step.action.settings_of(step.options)
     named = [
-        step.options.get(f"{role}_model") or step.options.get("model") or default_models()[role]
+        getattr(settings, f"{role}_model") or settings.model or settings.default_model(role)
         for role in step.action.roles
     ]
     return list(dict.fromkeys(named))
@@ -116,6 +116,7 @@ def _report(plan: Recipe) -> Path | None:
     """On the rooms that the run made or labelled or, if there are none, the last that it touched."""
     options: dict[str, Any] = dict(plan.report)
     steps = [step for step in plan.steps.values() if step.do != "export"]
+    options["codebook"] = next(filter(None, (step.options.get("codebook") for step in steps)), None)
     made = [[step.out] for step in steps if step.do in ("simulate", "annotate")]
     touched = [[step.out] if step.out.suffix == ROOMS else step.inputs for step in steps]
     rooms = options.pop("from", None) or next(reversed(made or touched), None)

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from tutorium.agents.cast import Cast
 from tutorium.agents.tutor import Tutor
-from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, rereadable
+from tutorium.datasets.rooms import Rooms, distinct, keep_apart, read_rooms, rereadable
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.models.loading import ModelSettings
@@ -29,11 +29,7 @@ def annotate(
     """Judge the rooms into the file `out`, or finish it. The options are the fields of `AnnotateSettings`."""
     settings, sources = AnnotateSettings.of(config, **options), rereadable(rooms)
     keep_apart(sources, out)
-    contents: dict[str, bytes] = {}
-    for room in read_rooms(sources):
-        if room.id in contents:
-            raise TutoriumError(f"Two rooms have the id {room.id}. Annotate their files one at a time.")
-        contents[room.id] = _content(room)
+    contents = {room.id: _content(room) for room in distinct(sources)}
     return run_job(partial(Annotation.open, sources, contents, settings), settings, out, overwrite)
 
 

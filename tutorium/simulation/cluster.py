@@ -5,23 +5,21 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tutorium.agents.cast import Cast
 from tutorium.errors import TutoriumError
 from tutorium.models.model import GenerationError
 from tutorium.room import Room
+from tutorium.simulation.job import Job
 from tutorium.simulation.settings import RunSettings
-
-if TYPE_CHECKING:
-    from tutorium.simulation.runner import Job
 
 DEATHS = 4  # of workers under one room, before the room counts as the cause
 
 
 class Worker:
     async def open(
-        self, open_job: Callable[[Cast], Awaitable["Job"]], settings: RunSettings, folder: Path
+        self, open_job: Callable[[Cast], Awaitable[Job]], settings: RunSettings, folder: Path
     ) -> dict[str, Any]:
         with suppress(OSError):  # relative paths hold wherever the driver's folder is shared
             os.chdir(folder)
@@ -36,15 +34,10 @@ class ClusterJob:
     """A job whose `work` goes to one worker for each node or, with embedded models, for each GPU."""
 
     def __init__(
-        self, ray: Any, job: "Job", open_job: Callable[[Cast], Awaitable["Job"]], settings: RunSettings
+        self, ray: Any, job: Job, open_job: Callable[[Cast], Awaitable[Job]], settings: RunSettings
     ) -> None:
-        self.name, self.record, self.ids, self.starts, self.check = (
-            job.name,
-            job.record,
-            job.ids,
-            job.starts,
-            job.check,
-        )
+        self.name, self.record = job.name, job.record
+        self.ids, self.starts, self.check = job.ids, job.starts, job.check
         self.ray, self.open_job, self.settings = ray, open_job, settings
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"]]
         gpus = 0 if settings.urls("tutor") else int(sum(node.get("GPU", 0) for node in nodes))
@@ -109,8 +102,8 @@ class ClusterJob:
 
 @asynccontextmanager
 async def on_cluster(
-    job: "Job", open_job: Callable[[Cast], Awaitable["Job"]], settings: RunSettings
-) -> AsyncIterator["Job"]:
+    job: Job, open_job: Callable[[Cast], Awaitable[Job]], settings: RunSettings
+) -> AsyncIterator[Job]:
     try:
         import ray
     except ImportError:

@@ -9,12 +9,12 @@ from rich.console import Group
 from rich.text import Text
 
 from tutorium.agents.cast import Cast
-from tutorium.codebook import Codebook
+from tutorium.codebook import Codebook, read_codebook
+from tutorium.datasets.reviews import verdict
 from tutorium.datasets.rooms import Rooms, read_rooms
 from tutorium.errors import TutoriumError, suggest
 from tutorium.files import StrPath
 from tutorium.progress import note
-from tutorium.prompts.prompts import read_codebook
 from tutorium.room import Judgment, Room
 from tutorium.simulation.annotate import judge_room
 from tutorium.simulation.runner import run_async
@@ -32,9 +32,9 @@ class Replay:
 
     def differences(self) -> dict[int, Judgment]:
         """The other tutor's judgments whose stage, issue or action is not the recorded one, by index."""
-        recorded = {at: _verdict(judgment) for at, judgment in self.room.judged()}
+        recorded = {at: verdict(judgment) for at, judgment in self.room.judged()}
         judged = self.other.judged() if self.other else ()
-        return {at: judgment for at, judgment in judged if recorded.get(at) != _verdict(judgment)}
+        return {at: judgment for at, judgment in judged if recorded.get(at) != verdict(judgment)}
 
     def __rich__(self) -> Group:
         return Group(heading(self.room), *self.messages(), *self._tally())
@@ -52,7 +52,7 @@ class Replay:
         if not self.other:
             return
         recorded, name = dict(self.room.judged()), self.other.origin.models["tutor"]
-        both = [(_verdict(recorded[at]), _verdict(new)) for at, new in self.other.judged() if at in recorded]
+        both = [(verdict(recorded[at]), verdict(new)) for at, new in self.other.judged() if at in recorded]
         stage, issue, action = (sum(old[step] != new[step] for old, new in both) for step in range(3))
         tally = (
             f"Of {len(both)} judgments, it differs on {stage} stages, {issue} issues and {action} actions."
@@ -66,6 +66,8 @@ def replay(rooms: Rooms, room: str | None = None, *, config: StrPath | None = No
     """The room with this id, or the first. A tutor that the options name judges it too."""
     settings, recorded = AnnotateSettings.of(config, **options), find_room(rooms, room)
     if not (settings.model or settings.tutor_model or settings.urls("tutor")):
+        if unused := sorted(settings.model_fields_set - {"codebook"}):
+            raise TutoriumError(f"No tutor runs, so {unused[0]} has no effect. Name one with --tutor-model.")
         return Replay(recorded, read_codebook(settings.codebook))
 
     async def judge() -> Replay:
@@ -94,7 +96,3 @@ def find_room(rooms: Rooms, room_id: str | None) -> Room:
     advice = suggest(str(room_id), ids)
     advice = advice if len(advice) < 200 else f"The first is {ids[0]}, and `tutorium view` lists them all."
     raise TutoriumError(f"There is no room '{room_id}'. {advice}")
-
-
-def _verdict(judgment: Judgment) -> tuple[int, str | None, bool]:
-    return judgment.stage, judgment.issue, judgment.intervene

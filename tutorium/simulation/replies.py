@@ -1,6 +1,5 @@
 """Writing and ranking a tutor's replies to dialogues that already exist."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,11 +11,11 @@ from tutorium.agents.replies.candidates import Candidate, Moment, actual_reply, 
 from tutorium.agents.replies.filters import candidate_fault
 from tutorium.agents.replies.rankers import Ranker, load_ranker, ranked
 from tutorium.agents.tutor import Tutor
+from tutorium.codebook import read_codebook
 from tutorium.datasets.examples import check_labels
-from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, rereadable
+from tutorium.datasets.rooms import Rooms, distinct, keep_apart, read_rooms, rereadable, spread
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
-from tutorium.prompts.prompts import read_codebook
 from tutorium.prompts.replies.prompts import read_reply_templates
 from tutorium.room import Room
 from tutorium.simulation.annotate import rooms_judged_at_once
@@ -34,11 +33,7 @@ def generate_replies(
     """Copy the rooms into `out` with ranked `replies`, or finish it. The options are `ReplySettings`."""
     settings, sources = ReplySettings.of(config, **options), rereadable(rooms)
     keep_apart(sources, out)
-    read = list(read_rooms(sources))
-    if twice := [name for name, count in Counter(room.id for room in read).items() if count > 1]:
-        raise TutoriumError(f"Two rooms have the id {twice[0]}. Reply to their files one at a time.")
-    if settings.limit and settings.limit < len(read):
-        read = [read[place * len(read) // settings.limit] for place in range(settings.limit)]
+    read = list(spread(distinct(sources), settings.limit))
     if not any(_places(room, settings) for room in read):
         raise TutoriumError(
             "No tutor speaks in these rooms. Leave out --at tutor, to reply at their ends."

@@ -1,10 +1,10 @@
 """Keeping many rooms going at once, and writing each down as it finishes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from tutorium.agents.cast import Cast
 from tutorium.datasets.log import RoomLog
@@ -14,6 +14,7 @@ from tutorium.models.model import GenerationError
 from tutorium.progress import progress
 from tutorium.room import Room
 from tutorium.simulation.cluster import on_cluster
+from tutorium.simulation.job import Job
 from tutorium.simulation.settings import RunSettings
 from tutorium.simulation.summary import Summary
 
@@ -22,24 +23,6 @@ Result = TypeVar("Result")
 
 ATTEMPTS = 2  # at one room in one run
 HOPELESS = 20  # rooms failing in a row
-
-
-class Job(Protocol):
-    """A kind of work on rooms, with its models open."""
-
-    name: str  # the key under which its rooms record it in `origin.settings`
-    record: dict[str, Any]  # everything that shapes their content
-    rooms_at_once: int
-
-    def ids(self) -> list[str]: ...
-
-    def starts(self) -> Iterator[Room]:
-        """Each room as it is before the work."""
-
-    async def work(self, start: Room, attempt: int) -> Room: ...
-
-    def check(self, room: Room) -> None:
-        """Refuse a finished room that this job would not have made, beyond what `record` shows."""
 
 
 def run_job(

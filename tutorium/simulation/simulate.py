@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from functools import partial
+from math import lcm
 from random import Random
 from typing import Any
 
@@ -70,7 +71,7 @@ class Simulation:
 
     def __init__(self, seating: Seating, students: Students, tutor: Tutor) -> None:
         self.settings, self.students, self.tutor = seating.settings, students, tutor
-        self.ids, self.starts = seating.ids, seating.rooms
+        self.ids, self.starts, self.topics = seating.ids, seating.rooms, len(seating.topics)
         self.rooms_at_once = self.settings.rooms_at_once("student", "tutor")
         self.planted = issues_to_plant(self.settings.plant, students.prompts.codebook, self.settings.seed)
         self.record = self.settings.shaping() | tutor.record()
@@ -89,7 +90,10 @@ class Simulation:
         settings = reseeded(self.settings, attempt)
         plant = None
         if self.planted:
-            issue = self.planted[int(start.id.rpartition("-")[2]) % len(self.planted)]
+            # Topics go round too. Slipping by one whenever both start over gives each topic every issue.
+            number = int(start.id.rpartition("-")[2])
+            slips = (number - 1) // lcm(self.topics, len(self.planted))
+            issue = self.planted[(number + slips) % len(self.planted)]
             codebook = self.students.prompts.codebook
             plant = plan_plant(issue, start, codebook, settings.turns, draws(settings, start, "plant"))
         room = await discuss(start, self.students, self.tutor, settings, plant)

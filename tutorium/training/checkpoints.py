@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from tutorium.errors import TutoriumError
-from tutorium.files import new_file, vacant
+from tutorium.files import vacant, write_text
 from tutorium.training.validation import Validation
 
 # These may change until DPO begins.
@@ -55,8 +55,7 @@ class Checkpoints:
     def start(self, record: dict[str, Any], overwrite: bool) -> None:
         if overwrite:
             self.clear()
-        with new_file(self._record, overwrite=True) as draft:
-            draft.write_text(json.dumps(record), encoding="utf-8")
+        write_text(self._record, json.dumps(record), overwrite=True)
 
     def latest(self, phase: str) -> str | None:
         """The last checkpoint that was written in full. The trainer's state is its last file."""
@@ -74,8 +73,7 @@ class Checkpoints:
         return Phase.model_validate_json(path.read_bytes()) if path.exists() else None
 
     def finish(self, phase: str, result: Phase) -> None:
-        with new_file(self.folder / f"{phase}.json", overwrite=True) as draft:
-            draft.write_text(result.model_dump_json(), encoding="utf-8")
+        write_text(self.folder / f"{phase}.json", result.model_dump_json(), overwrite=True)
 
     def clear(self) -> None:
         if self._record.exists():

@@ -27,6 +27,9 @@ REPLACED = {
     "assistant_only_loss": "set `train_on_prompt`",
     "precompute_ref_log_probs": "the reference takes one pass for a whole pack",
     "output_dir": "checkpoints go in the trained folder",
+    "label_smoothing_factor": "packs keep only the targets' probabilities",
+    "chat_template_path": "the base's own template is used, here and when it is served",
+    "eos_token": "the base's own template ends each answer",
 }
 LARGE_MODEL, LONG_PACK = 1e9, 4096  # above either, activations are recomputed to save memory
 
@@ -101,4 +104,6 @@ def trainer_config(
         "remove_unused_columns": False,
         "max_length": None,
     }
-    return CONFIGS[phase](**ours | getattr(settings, phase))
+    config = CONFIGS[phase](**ours | getattr(settings, phase))
+    config._n_gpu = min(config.n_gpu, 1)  # TRL refuses a lone process that sees several GPUs
+    return config

@@ -33,7 +33,8 @@ def write_folder(
     save_file(weights, out / "adapter_model.safetensors", metadata={"format": "pt"})
     history = {name: phase.history for name, phase in phases.items()}
     (out / "history.json").write_text(json.dumps(history), encoding="utf-8")
-    (out / "README.md").write_text(_card(manifest, training, phases), encoding="utf-8")
+    rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"]  # a trained base keeps its own
+    (out / "README.md").write_text(_card(manifest, training, phases, rank), encoding="utf-8")
     _write_prompting(out, manifest, training)
     # This file is what makes the folder a model, so it comes once the rest is whole.
     shutil.copyfile(adapter / "adapter_config.json", out / "adapter_config.json")
@@ -51,7 +52,7 @@ def _write_prompting(folder: Path, manifest: Manifest, training: Training) -> No
     (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
 
 
-def _card(manifest: Manifest, training: Training, phases: Mapping[str, Phase]) -> str:
+def _card(manifest: Manifest, training: Training, phases: Mapping[str, Phase], rank: int) -> str:
     jinja = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
     return jinja.get_template("card.md.jinja").render(
         manifest=manifest,
@@ -59,7 +60,7 @@ def _card(manifest: Manifest, training: Training, phases: Mapping[str, Phase]) -
         validation=len(training.validation),
         phases=phases,
         items=ITEMS,
-        settings=training.settings.model_dump_json(
+        settings=training.settings.model_copy(update={"rank": rank}).model_dump_json(
             exclude={"base", "validation_rooms", "prompts", "codebook"}
         ),
     )

@@ -38,10 +38,8 @@ def _forward(layer: Any, inputs: Tensor) -> Tensor:
         return base(inputs)
     [name] = layer.active_adapters
     dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else base.weight.dtype
-    down, up = (
-        layer.lora_A[name].weight.to(dtype),
-        (layer.lora_B[name].weight * layer.scaling[name]).to(dtype),
-    )
+    down = layer.lora_A[name].weight.to(dtype)
+    up = (layer.lora_B[name].weight * layer.scaling[name]).to(dtype)
     outputs = _Adapted.apply(inputs.flatten(0, -2).to(dtype), base.weight.to(dtype), base.bias, down, up)
     return outputs.unflatten(0, inputs.shape[:-1])
 

@@ -13,10 +13,10 @@ from tutorium.agents.replies.contests import Contest, best_ratings, feedback_con
 from tutorium.agents.replies.fitting import fit_preferences, fit_ratings
 from tutorium.agents.replies.linear import RANKER_FILE, LinearRanker
 from tutorium.agents.replies.settings import RankerSettings
+from tutorium.codebook import read_codebook
 from tutorium.datasets.rooms import Rooms, locate, read_rooms, rereadable
 from tutorium.errors import TutoriumError, explain
 from tutorium.files import StrPath, read_text, vacant
-from tutorium.prompts.prompts import read_codebook
 from tutorium.room import TUTOR, Message, Room, Topic
 
 

@@ -11,6 +11,7 @@ import torch
 from accelerate import PartialState
 
 from tutorium.agents.personas import NAMES
+from tutorium.codebook import read_codebook
 from tutorium.datasets.rooms import Rooms, read_rooms
 from tutorium.datasets.splits import hold_out
 from tutorium.datasets.variants import variant
@@ -18,7 +19,7 @@ from tutorium.files import StrPath, sole_writer
 from tutorium.models.folder import Manifest, ModelSource, find_model
 from tutorium.models.network import best_device, best_dtype
 from tutorium.models.tokens import ChatTokenizer
-from tutorium.prompts.prompts import Prompts, read_codebook, read_templates
+from tutorium.prompts.prompts import Prompts, read_templates
 from tutorium.room import Room
 from tutorium.training.checkpoints import Checkpoints, Phase
 from tutorium.training.configs import check_fields

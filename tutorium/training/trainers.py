@@ -94,10 +94,14 @@ class PackedSFT(OnPacks, SFTTrainer):
         num_items_in_batch: Any = None,
     ) -> Tensor:
         rows = {name: inputs[name] for name in ("input_ids", "attention_mask", "labels")}
-        log_probs = model(**rows, fused_lm_head=True, use_cache=False).log_probs
+        routed = {"output_router_logits": True} if self.aux_loss_enabled else {}  # a mixture of experts
+        outputs = model(**rows, **routed, fused_lm_head=True, use_cache=False)
+        log_probs = outputs.log_probs
         if self.args.loss_type == "dft":
             log_probs = log_probs * log_probs.exp().detach()
         loss = -(log_probs.sum(1) * inputs["weights"]).sum() / self.size(inputs)
+        if routed:
+            loss = loss + self.router_aux_loss_coef * outputs.aux_loss
         return loss * self.share(inputs, num_items_in_batch)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from tutorium.agents.settings import DEFAULT_THRESHOLD
 from tutorium.agents.tutor import Tutor, decide
 from tutorium.codebook import Codebook
 from tutorium.evaluation.f1 import headline
@@ -67,10 +68,8 @@ def fit_threshold(reference: Sequence[Room], predicted: Sequence[Room], codebook
         due = _started(reference, reference)
         apt = (abs(started - due) <= LEEWAY * due) & (curve >= curve.max() - F1_LEEWAY)
         threshold = float(THRESHOLDS[np.where(apt | ~apt.any(), curve, -1).argmax()])
-    best = scored(threshold or 0.5)
-    return Validation(
-        threshold=threshold, intervention=best.intervention, stage=best.stage, issue=best.issue or 0
-    )
+    best = scored(threshold or DEFAULT_THRESHOLD)
+    return Validation(threshold=threshold, **best._asdict())
 
 
 def _started(rooms: Sequence[Room], reference: Sequence[Room]) -> int:

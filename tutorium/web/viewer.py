@@ -5,17 +5,17 @@ import os
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
 
+from tutorium.codebook import read_codebook
 from tutorium.datasets.reviews import SUFFIX
 from tutorium.errors import TutoriumError
-from tutorium.files import StrPath
+from tutorium.files import Paths, StrPath, listed
 from tutorium.progress import note
-from tutorium.prompts.prompts import read_codebook
 from tutorium.web.catalogue import Catalogue
 from tutorium.web.server import make_app
 
@@ -23,7 +23,7 @@ USUAL_PORT = 8642
 
 
 def view(
-    rooms: StrPath | Iterable[StrPath],
+    rooms: Paths,
     *,
     port: int | None = None,
     browser: bool = True,
@@ -45,7 +45,7 @@ def view(
 
 @contextmanager
 def serving(
-    rooms: StrPath | Iterable[StrPath],
+    rooms: Paths,
     *,
     port: int | None = None,
     reviews: StrPath | None = None,
@@ -66,8 +66,8 @@ def serving(
             thread.join()
 
 
-def _catalogue(rooms: StrPath | Iterable[StrPath]) -> Catalogue:
-    sources = [rooms] if isinstance(rooms, str | os.PathLike) else list(rooms)
+def _catalogue(rooms: Paths) -> Catalogue:
+    sources = listed(rooms)
     if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
         raise TutoriumError(
             "The viewer reads room files. Save the rooms with `write_rooms`, and give the path."

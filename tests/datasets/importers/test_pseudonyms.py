@@ -59,3 +59,17 @@ def test_ordinary_words_in_a_speakers_name_stay_in_the_text(imported):
     rooms, _ = imported(text, pseudonymize=True)
     said = [room.messages[0].text for room in rooms[:2]]
     assert said == ["Our class is whole", "Clay is clay. Ask Someone."]
+
+
+def test_columns_that_identify_are_dropped_and_the_rest_are_listed(imported):
+    sheet = (
+        "speaker,text,Real name,Nickname,DOB,Matric no,Task name\nS1,Hi,Ann Lee,Annie,2001-02-03,77,Cards\n"
+    )
+    [room], summary = imported(sheet, pseudonymize=True)
+    assert room.messages[0].columns == {"Task name": "Cards"} and "'Task name' was kept" in str(summary)
+
+
+def test_those_who_were_present_but_silent_are_hidden_too(imported):
+    talk = "Participants: Ann Lee, Zora Quill\nAnn Lee: Where is Zora?\n"
+    [room], _ = imported(talk, "talk.txt", pseudonymize=True)
+    assert room.messages[0].text == "Where is Someone?" and b"Quill" not in room.to_line()

@@ -90,3 +90,17 @@ def test_a_tutor_who_is_not_there_is_an_error(imported):
 def test_a_group_typed_in_another_case_or_width_is_one_room(imported):
     rooms, _ = imported("group,speaker,text\nRed 1,Ann,x\nred 1,Bo,y\nRed \uff11,Ann,z\n")
     assert [(room.id, room.turns) for room in rooms] == [("Red 1", 3)]
+
+
+def test_a_row_that_only_names_its_group_starts_that_group(imported):
+    rooms, _ = imported("group,speaker,text\nRed,,\n,Ann,Hi\nBlue,,\n,Bo,Hello\n")
+    assert [(room.id, room.messages[0].text) for room in rooms] == [("Red", "Hi"), ("Blue", "Hello")]
+
+
+def test_labels_that_make_no_judgment_are_pointed_out(imported):
+    assert "want of a column 'intervene'" in str(imported("speaker,text,stage,issue\nAnn,Hi,1,\n")[1])
+
+
+def test_an_exported_sheet_without_its_record_is_refused(imported):
+    with pytest.raises(TutoriumError, match="'tutorium record' is gone"):
+        imported("room,n,speaker,text,stage,issue,intervene,labelled by\na,1,Ann,Hi,2,,no,model-labelled\n")

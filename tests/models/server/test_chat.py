@@ -21,7 +21,7 @@ def test_without_probabilities_the_chosen_label_stands(fake_server):
     server = fake_server("chat", logits=LIKING)
     assert choose(server) == [Choice("exploration", None), Choice("none", None)]
     last = server.bodies[-1]
-    assert last.keys() <= CHAT_FIELDS and server.requests == 2
+    assert last.keys() <= CHAT_FIELDS and server.requests == 2 and last["top_logprobs"] <= 20
     assert [message["role"] for message in last["messages"]] == ["system", "user"]
     assert last["messages"][1]["content"].startswith(CHAT.user)
     assert "Verdict: exploration" in last["messages"][1]["content"]

@@ -92,6 +92,7 @@ def test_it_sends_the_ids_of_training_and_every_sampling_field_but_the_seed(fake
     write(server, Sampling(0.7, 0.9, seed=5, max_tokens=30, min_tokens=4))
     choose(server, sampling=Sampling(0.7, 0.9, seed=5))
     written, chosen = server.bodies
+    assert chosen["return_tokens_as_token_ids"] and chosen["logprobs"] == 0
     plain = tokenizer.tokenizer.apply_chat_template(CHAT.messages() + CHAT.completion())["input_ids"]
     for body in (written, chosen):
         assert body["prompt"] == plain[: len(body["prompt"])] == tokenizer.prompt(CHAT)
@@ -110,6 +111,7 @@ def test_a_line_ends_at_its_break_and_a_cut_one_says_so(fake_server):
     assert write(fake_server(say=lambda body: "Why?\nBen: Because.")) == Text("Why?", "end")
     assert write(fake_server(say=lambda body: "I was", script=["length"])) == Text("I was", "length")
     assert write(fake_server(say=lambda body: "a\nb"), Sampling(min_tokens=9)) == Text("a b", "end")
+    assert write(fake_server(say=lambda body: "\nFeedback: b"), Sampling(min_tokens=1)) == Text("", "end")
 
 
 def test_the_context_limits_the_answer_and_never_cuts_the_prompt(fake_server, tokenizer):

@@ -1,22 +1,18 @@
 """What can be set about training a ranker, and about evaluating replies."""
 
 from pathlib import Path
-from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from tutorium.settings import Settings
+from tutorium.settings import Settings, Table
 
 
 class RankerSettings(Settings):
-    best: dict[str, str | int] = Field({}, description="A dimension's best rating, where that is not Yes.")
+    best: Table[dict[str, str | int]] = Field(
+        {}, description="A dimension's best rating, where that is not Yes."
+    )
     codebook: Path | None = Field(None, description="The codebook of the rooms' judgments, if not ours.")
     seed: int = Field(0, description="The seed of every random draw.")
-
-    @field_validator("best", mode="before")
-    @classmethod
-    def _from_flags(cls, best: Any) -> Any:
-        return dict(best) if isinstance(best, list) else best
 
 
 class ReplyEvaluationSettings(RankerSettings):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tutorium.datasets.grids import DateCell
 from tutorium.datasets.importers.job import Job
 from tutorium.datasets.importers.speakers import new_message, new_room, role_of
 from tutorium.datasets.importers.verdicts import replace_judgment, typed_judgment
@@ -20,7 +21,7 @@ from tutorium.datasets.sheet import (
     shown,
     take_record,
 )
-from tutorium.datasets.tables import DateCell, Table, header_key, other_sheet
+from tutorium.datasets.tables import Table, header_key, other_sheet
 from tutorium.errors import TutoriumError, suggest
 from tutorium.room import Message, Origin, Room, Student, Topic
 
@@ -37,7 +38,13 @@ class _Line(NamedTuple):
 
 
 def is_exported(table: Table) -> bool:
-    return header_key(RECORD) in map(header_key, table.header)
+    headers = {OURS.get(header_key(name)) for name in table.header}
+    if RECORD not in headers and {"n", "labelled by"} <= headers:
+        raise TutoriumError(
+            f"{table.where}: the column '{RECORD}' is gone, so corrections can't be told from the labels that "
+            "were there. Put it back, or delete 'labelled by' too and import it as a plain table."
+        )
+    return RECORD in headers
 
 
 def read_exported(table: Table, job: Job) -> Iterator[Room]:

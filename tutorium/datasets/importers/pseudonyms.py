@@ -8,6 +8,7 @@ from typing import Any
 
 from tutorium.datasets.importers.speakers import STUDENT_WORDS, TITLES, TUTOR_WORDS
 from tutorium.datasets.importers.table import HEADERS
+from tutorium.datasets.importers.transcripts import ROLL_LINES
 from tutorium.datasets.tables import header_key
 from tutorium.room import TUTOR, Room
 
@@ -34,11 +35,11 @@ FIXED = {"role", "codes", "issue", "trigger", "kind", "by", "labels", "ratings",
 FIXED |= {"source", "credit", "licence", "ended", "models", "codebook", "withheld"}
 OPEN = {"details", "columns", "traits", "settings"}  # fields whose keys are the user's, and may be names
 # Columns that say who the speaker is in another way.
-IDENTIFYING = {header_key(header) for header in (*HEADERS["speaker"], *HEADERS["surname"])} - {
-    "role",
-    "origin",
-}
-IDENTIFYING |= {"studentnumber", "studentno", "phone", "phonenumber", "ip", "ipaddress"}
+_SPEAKERS = {header_key(header) for header in HEADERS["speaker"]} - {"role", "origin"}
+_IDENTIFYING = re.compile(
+    r"(?<!group)(?<!team)(?<!room)(?<!file)(?<!task)names?$|birth|^dob$|matric|phone|mobile|address|^ip$"
+    r"|(student|pupil|candidate|roll)(id|no|nr|number)$"
+)
 WORDY_ROOMS = 3
 _WORD = re.compile(r"[^\W\d_]+")
 _COMPOUND = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)+")  # Ann-Marie, O'Neil
@@ -49,14 +50,15 @@ def name_words(rooms: Iterable[Room]) -> frozenset[str]:
     names: set[str] = set()
     as_words: Counter[str] = Counter()  # rooms that write it in lower case, though nobody there is called so
     for room in rooms:
-        own = {form for name in _aliases(room) for part in _parts(name) for form in _spellings(part)}
+        present = [*_aliases(room), *(str(room.origin.details.get(heading, "")) for heading in ROLL_LINES)]
+        own = {form for name in present for part in _parts(name) for form in _spellings(part)}
         names |= own
         as_words.update({word for message in room.messages for word in _WORD.findall(message.text)} - own)
     return frozenset(name for name in names if as_words[name] < WORDY_ROOMS)
 
 
-def identifying_columns(room: Room) -> set[str]:
-    return {name for message in room.messages for name in message.columns if header_key(name) in IDENTIFYING}
+def identifies(column: str) -> bool:
+    return header_key(column) in _SPEAKERS or bool(_IDENTIFYING.search(header_key(column)))
 
 
 def pseudonymized(room: Room, others: frozenset[str] = frozenset()) -> Room:
@@ -65,11 +67,12 @@ def pseudonymized(room: Room, others: frozenset[str] = frozenset()) -> Room:
     `others` are the `name_words` of other rooms, since groups talk about their classmates.
     """
     aliases = _aliases(room)
-    replace, dropped = _replacer(aliases), identifying_columns(room)
-    stored = room.to_dict()
+    replace, stored = _replacer(aliases), room.to_dict()
     for message in stored["messages"]:
-        for name in dropped & message.get("columns", {}).keys():
+        for name in list(filter(identifies, message.get("columns", ()))):
             del message["columns"][name]
+    for heading in ROLL_LINES:
+        stored["origin"].get("details", {}).pop(heading, None)
     stored = _rewritten(stored, lambda text: _without(others, replace(text)))
     for student, old in zip(stored["students"], room.students, strict=True):
         student["name"] = aliases.get(old.name, old.name)

@@ -1,30 +1,28 @@
 """`import_rooms`: find the files, tell each one's kind from its content, and write the rooms."""
 
 import codecs
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tutorium.codebook import read_codebook
+from tutorium.datasets.grids import is_workbook
 from tutorium.datasets.importers.chats import read_chats
 from tutorium.datasets.importers.corrections import is_exported, read_exported
 from tutorium.datasets.importers.delidata import is_delidata, read_delidata
 from tutorium.datasets.importers.job import ImportSettings, ImportSummary, Job, NoDiscussion
-from tutorium.datasets.importers.pseudonyms import identifying_columns, name_words, pseudonymized
+from tutorium.datasets.importers.pseudonyms import identifies, name_words, pseudonymized
 from tutorium.datasets.importers.table import REQUIRED, headers_for, read_transcript_table
 from tutorium.datasets.importers.transcripts import is_captions, read_transcript
 from tutorium.datasets.importers.verdicts import join_labels, read_labellings
 from tutorium.datasets.records import is_json
-from tutorium.datasets.rooms import locate, write_rooms
-from tutorium.datasets.tables import SUFFIXES, is_table, is_workbook, read_tables
+from tutorium.datasets.rooms import keep_apart, locate, write_rooms
+from tutorium.datasets.tables import SUFFIXES, is_table, read_tables
 from tutorium.errors import TutoriumError
-from tutorium.files import StrPath, read_text, vacant
+from tutorium.files import Paths, StrPath, listed, read_text, vacant
 from tutorium.progress import progress
-from tutorium.prompts.prompts import read_codebook
 from tutorium.room import Room
-
-Paths = StrPath | Iterable[StrPath]
 
 TEXT_SUFFIXES = {".txt", ".vtt", ".srt", ".json", ".jsonl"}
 _LITTER = re.compile(r"\.|~\$|__MACOSX$|Thumbs\.db$|desktop\.ini$")  # what systems and Excel leave in folders
@@ -45,10 +43,16 @@ def import_rooms(
     """
     chosen = ImportSettings.of(**settings)
     job = Job(chosen, read_codebook(chosen.codebook))
-    label_files = _listed(labels or ())
+    label_files = listed(labels)
     labellings = read_labellings(label_files, job)
+    sources = listed(sources)
+    keep_apart([*sources, *label_files], out)
+    if Path(out).suffix.lower() in SUFFIXES:
+        raise TutoriumError(
+            f"Rooms are JSON Lines, so name {out} with .jsonl. `tutorium export` makes tables."
+        )
     ours = {path.resolve() for path in (vacant(out, overwrite), *map(locate, label_files))}
-    files = _files(_listed(sources), ours, job)
+    files = _files(sources, ours, job)
     # A first reading, whose account is thrown away, finds everyone's name.
     names = name_words(_read_files(files, Job(chosen, job.codebook)) if chosen.pseudonymize else ())
     rooms = _read_files(files, job)
@@ -82,10 +86,6 @@ def read_file(path: Path, job: Job) -> Iterator[Room]:
         )
     else:
         yield read_transcript(text, path, job)
-
-
-def _listed(paths: Paths) -> list[StrPath]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def _files(sources: list[StrPath], ours: set[Path], job: Job) -> dict[Path, bool]:
@@ -138,14 +138,16 @@ def _finished(rooms: Iterable[Room], names: frozenset[str], job: Job) -> Iterato
     ids: dict[str, int] = {}
     for room in rooms:
         room.topic.text = room.topic.text or job.settings.topic or ""
+        job.note("Rooms with no topic (see --topic)", not room.topic.text)
         summary.rooms += 1
         summary.student_messages += room.turns
         summary.tutor_messages += len(room.messages) - room.turns
         summary.judgments += sum(1 for _ in room.judged())
         summary.tutors.update(message.speaker for message in room.messages if message.role == "tutor")
         if job.settings.pseudonymize:
-            for column in sorted(identifying_columns(room)):
-                job.note(f"Rooms whose column '{column}' was dropped, since it identifies people")
+            for column in sorted({name for message in room.messages for name in message.columns}):
+                fate = "was dropped, since it identifies people" if identifies(column) else "was kept"
+                job.note(f"Rooms whose column '{column}' {fate}")
             room = pseudonymized(room, names)
             room.id = _unused(room.id, ids)
         yield room

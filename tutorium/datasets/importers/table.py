@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from unicodedata import normalize
 
+from tutorium.datasets.grids import DateCell
 from tutorium.datasets.importers.job import ImportSettings, Job
 from tutorium.datasets.importers.speakers import new_message, new_room, role_of
 from tutorium.datasets.importers.talkmoves import label_moves, tag_columns, talkmoves_origin
 from tutorium.datasets.importers.verdicts import typed_judgment
 from tutorium.datasets.sheet import COLUMN, LABEL, VERDICT
-from tutorium.datasets.tables import DateCell, Headers, Row, Table, header_key
+from tutorium.datasets.tables import Headers, Row, Table, header_key
 from tutorium.errors import TutoriumError, suggest
 from tutorium.room import Message, Origin, Room, Topic
 
@@ -55,6 +56,8 @@ def read_transcript_table(table: Table, name: str, job: Job) -> Iterator[Room]:
     labels |= {keyed[header_key(header)]: header for header in job.settings.label_column}
     if {"stage", "issue", "intervene"} <= set(keyed):
         table.column |= {field: keyed[key] for field in VERDICT if (key := header_key(field)) in keyed}
+    elif {"stage", "issue"} <= set(keyed):
+        job.note("Tables whose stage and issue make no judgments, for want of a column 'intervene'")
     tags = tag_columns(table)
     for id, rows in _rooms(table, name, job).items():
         messages = list(_messages(rows, table, labels, job))
@@ -84,10 +87,10 @@ def _rooms(table: Table, name: str, job: Job) -> dict[str, list[Row]]:
     key = ("",) * len(fields)
     spelling: dict[tuple[str, ...], tuple[str, ...]] = {}  # "red" is the group that was first typed "Red"
     for row in table.rows:
+        key = tuple(table.get(row, field) or above for field, above in zip(fields, key, strict=True))
         if not table.get(row, "text"):
             job.skip("with no text")
             continue
-        key = tuple(table.get(row, field) or above for field, above in zip(fields, key, strict=True))
         job.note("Rows with no room, put in the room above", bool(fields) and not table.get(row, fields[0]))
         key = spelling.setdefault(tuple(normalize("NFKC", part).casefold() for part in key), key)
         grouped.setdefault(key, []).append(row)

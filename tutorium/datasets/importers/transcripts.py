@@ -41,8 +41,8 @@ _ASIDE = re.compile(
     re.I,
 )
 TOPIC_LINES = {"topic", "question", "task"}
-FACT_LINES = {"title", "subject", "date", "time", "course", "location", "duration"}
-FACT_LINES |= {"participants", "attendees"}
+ROLL_LINES = {"participants", "attendees"}
+FACT_LINES = {"title", "subject", "date", "time", "course", "location", "duration"} | ROLL_LINES
 
 
 @dataclass

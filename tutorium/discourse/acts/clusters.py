@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from tutorium.datasets.rooms import Rooms, read_rooms, write_rooms
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, write_rooms
 from tutorium.discourse.acts.medoids import SURVEY, bic_by_k, centroids, find_medoids
 from tutorium.discourse.acts.settings import CLUSTER, ActSettings
 from tutorium.discourse.acts.spaces import BLOCK, Space, directions, open_space
@@ -104,6 +104,7 @@ def cluster_acts(
     held = list(read_rooms(rooms))
     for path in filter(None, (out, save)):
         vacant(path, overwrite)
+    keep_apart(rooms, save)
     for room in held if out else ():
         require_free(room, name)
     if model and (config or any(value is not None for value in given.values())):

@@ -14,7 +14,7 @@ from tutorium.discourse.moves.scheme import MOVES
 from tutorium.discourse.moves.settings import MANIFEST, MoveSettings
 from tutorium.discourse.moves.windows import LONGEST, REPEAT, Cutter, Utterance, Window
 from tutorium.errors import TutoriumError, explain
-from tutorium.files import StrPath, existing, new_file
+from tutorium.files import StrPath, existing, write_text
 from tutorium.progress import note
 
 HEAD = "head.safetensors"
@@ -50,8 +50,8 @@ class Tagger(nn.Module):
         self.encoder.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
         save_file(self.head.state_dict(), folder / HEAD)
-        with new_file(folder / MANIFEST, overwrite=True) as draft:  # last, for it marks the folder as whole
-            draft.write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
+        # Last, for it marks the folder as whole.
+        write_text(folder / MANIFEST, self.manifest.model_dump_json(indent=2), overwrite=True)
 
     def forward(self, windows: Sequence[Window]) -> torch.Tensor:
         """Logits, [labelled utterances, moves], with the other role's moves ruled out."""

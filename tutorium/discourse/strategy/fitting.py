@@ -17,9 +17,7 @@ from tutorium.discourse.strategy.sequences import NO_SUBTASK, Dialogue, Event
 from tutorium.discourse.strategy.settings import StrategySettings
 
 PRIOR = 1.0  # observations' worth of the overall frequencies added to each row, so that nothing is impossible
-KINSHIP = (
-    30.0  # observations' worth of the flat HMM added to each row of a subtask's, which has few of its own
-)
+KINSHIP = 30.0  # observations' worth of the flat HMM added to each row of a subtask's, which has few
 DOUBT = 0.5  # moves added to both sides of a correction, which keeps it near 1 where they are few
 RESTARTS = 4
 SURVEY = 20_000  # events on which restarts and numbers of states are compared
@@ -118,9 +116,7 @@ def _subtask(stays: list[list[int]], flat: StrategyModel) -> tuple[np.ndarray, .
     transitions = block_diag(np.multiply(flat.transitions, 1 - ending), 1.0)
     transitions[:-1, -1] = ending
     parent = np.append(flat.shares, 0), transitions, block_diag(flat.emissions, 1.0)
-    rows = [
-        np.array([*stay, len(flat.alphabet.index)]) for stay in stays
-    ]  # only the end state emits the last
+    rows = [np.array([*stay, len(flat.alphabet.index)]) for stay in stays]  # the end state emits the last
     hmm = _baum_welch(rows, parent, (PRIOR * parent[0], KINSHIP * parent[1], KINSHIP * parent[2]))
     entry, inner, emissions = _parameters(hmm)
     counts = hmm.predict_proba(*_stacked(rows)).sum(0)

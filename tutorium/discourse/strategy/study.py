@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from tutorium.datasets.rooms import Rooms, read_rooms
+from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms
 from tutorium.discourse.figures import figures
 from tutorium.discourse.folds import FOLDS, Split, deal_folds
 from tutorium.discourse.labels import label_of, note_reference, require_label
@@ -14,7 +14,7 @@ from tutorium.discourse.strategy.model import Forecaster, StrategyModel
 from tutorium.discourse.strategy.sequences import Dialogue, dialogue_of
 from tutorium.discourse.strategy.settings import Kind, StrategySettings
 from tutorium.errors import TutoriumError, suggest
-from tutorium.files import StrPath, new_file, vacant
+from tutorium.files import StrPath, vacant, write_text
 from tutorium.progress import progress
 from tutorium.room import Room
 
@@ -44,6 +44,7 @@ def fit_strategy(
     if kind == "hhmm" and not settings.subtask:
         raise TutoriumError("A hierarchical model needs subtasks. Name their label with --subtask.")
     for path in filter(None, (out, diagram)):
+        keep_apart(rooms, path)
         vacant(path, overwrite)
     _, dialogues = _read(rooms, settings)
     model = {"markov": fit_markov, "hybrid": fit_hybrid}.get(kind, fit_hmm)(dialogues, settings)
@@ -52,8 +53,7 @@ def fit_strategy(
     if out:
         model.save(out, overwrite=overwrite)
     if diagram:
-        with new_file(diagram, overwrite) as draft:
-            draft.write_text(draw_strategy(model), encoding="utf-8")
+        write_text(diagram, draw_strategy(model), overwrite)
     return model
 
 

@@ -9,13 +9,13 @@ from tutorium.agents.replies.contests import PREFERRED, YES, best_ratings, feedb
 from tutorium.agents.replies.linear import LinearRanker
 from tutorium.agents.replies.rankers import Ranker, load_ranker
 from tutorium.agents.replies.settings import ReplyEvaluationSettings
+from tutorium.codebook import read_codebook
 from tutorium.datasets.rooms import Rooms, read_rooms
 from tutorium.errors import TutoriumError
 from tutorium.evaluation.replies.picks import Picks, cross_validate, score_picks
 from tutorium.evaluation.replies.writing import Writing, score_writing
 from tutorium.files import StrPath
 from tutorium.progress import note
-from tutorium.prompts.prompts import read_codebook
 from tutorium.simulation.replies import rank_replies
 
 

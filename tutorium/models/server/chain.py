@@ -8,7 +8,7 @@ the list leaves out those that `pick` would pass over: they are scored, yet the 
 from dataclasses import dataclass, field
 
 from tutorium.errors import TutoriumError
-from tutorium.models.model import Menu
+from tutorium.models.model import Menu, onward
 from tutorium.models.tokens import ChatTokenizer
 
 MOST_SCORED = 128  # vLLM's limit on `logprob_token_ids`
@@ -20,11 +20,6 @@ class Chain:
     allowed: set[int] = field(default_factory=set)  # every token of the options that may be taken
     grammar: str = ""
     length: int = 0  # tokens on the longest path
-
-
-def onward(menu: Menu) -> list[str]:
-    """The options that `pick` may take."""
-    return [option for option in menu if menu[option]] or list(menu)
 
 
 def plan(tokenizer: ChatTokenizer, answer: str, menu: Menu) -> Chain:

@@ -1,6 +1,5 @@
 """A model on any other OpenAI-compatible server. It takes chat messages, and can't continue an answer."""
 
-import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +8,7 @@ from typing import TypeVar
 
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import ModelSource
-from tutorium.models.model import Chat, Choice, Menu, Sampling, Stream, Text
+from tutorium.models.model import Chat, Choice, Menu, Sampling, Stream, Text, estimate_tokens
 from tutorium.models.server.endpoint import BadReply, Json, Refusal
 from tutorium.models.server.instructions import ask_choice, ask_line, choice_format, read_choice, read_line
 from tutorium.models.server.replicas import Replicas
@@ -43,8 +42,7 @@ class ChatModel:
         self._thinking = 0
 
     def count(self, text: str) -> int:
-        """English takes about four bytes a token, and few languages under three."""
-        return math.ceil(len(text.encode()) / 3)
+        return estimate_tokens(text)
 
     async def choose(self, chat: Chat, menu: Menu, sampling: Sampling, stream: Stream) -> list[Choice]:
         random = Random(sampling.seed)

@@ -8,8 +8,8 @@ from random import Random
 
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import ModelSource
-from tutorium.models.model import Chat, Choice, GenerationError, Menu, Sampling, Stream, Text, pick
-from tutorium.models.server.chain import Chain, onward, plan
+from tutorium.models.model import Chat, Choice, GenerationError, Menu, Sampling, Stream, Text, onward, pick
+from tutorium.models.server.chain import Chain, plan
 from tutorium.models.server.endpoint import BadReply, Json, Refusal
 from tutorium.models.server.replicas import Replicas
 from tutorium.models.tokens import ChatTokenizer
@@ -135,5 +135,7 @@ def _line(sampling: Sampling, reply: Json) -> Text:
     if not text.strip() and not reply["usage"]["completion_tokens"]:
         raise BadReply("the reply is empty")
     # Before min_tokens, vLLM overlooks a line break but does not prevent it.
+    if re.match(r"\s*\n\w+:", text):  # it left this line empty, and went on to the next one's label
+        return Text("", "end")
     line, ended, _ = (text.replace("\n", " ") if sampling.min_tokens else text).partition("\n")
     return Text(line.strip(), "end" if ended or reason == "stop" else "length")

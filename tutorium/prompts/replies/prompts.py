@@ -5,27 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from tutorium.codebook import Issue
-from tutorium.errors import TutoriumError, suggest
-from tutorium.files import StrPath, existing, read_text
+from tutorium.errors import TutoriumError
+from tutorium.files import StrPath
 from tutorium.models.model import Chat
 from tutorium.prompts.defuse import defuse
-from tutorium.prompts.prompts import Prompts
+from tutorium.prompts.prompts import Prompts, read_templates
 from tutorium.room import TUTOR, Room
 from tutorium.settings import parse_toml
 
-SUFFIXES = (".jinja", ".toml")
-
 
 def read_reply_templates(folder: StrPath | None = None) -> dict[str, str]:
-    """The shipped templates by file name, each replaced by the one in `folder` if it has one."""
-    shipped = [path for path in sorted(Path(__file__).parent.iterdir()) if path.suffix in SUFFIXES]
-    templates = {path.name: path.read_text(encoding="utf-8") for path in shipped}
-    for path in sorted(existing(folder).iterdir()) if folder else ():
-        if path.name in templates:
-            templates[path.name] = read_text(path)
-        elif path.suffix in SUFFIXES:
-            raise TutoriumError(f"{path} is not a template that is used. {suggest(path.name, templates)}")
-    return templates
+    return read_templates(folder, Path(__file__).parent)
 
 
 class ReplyPrompts:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 Figure = dict[str, Any]
 Series = Mapping[Any, float]  # y by x
 STAGE_COLOURS = 8
@@ -63,7 +65,10 @@ def histograms(counts: Mapping[str, Counter[int]], x: str, y: str, most_bars: in
     """Each series in percent of its own total. The rare highest values share the last bar."""
     filled = {name: each for name, each in counts.items() if each}
     low = min(min(each) for each in filled.values())
-    high = max(_percentile(each, 0.99) for each in filled.values())
+    high = max(
+        int(np.percentile(list(each), 99, weights=list(each.values()), method="inverted_cdf"))
+        for each in filled.values()
+    )
     width = -(-(high - low + 1) // most_bars)
     starts = range(low, high + 1, width)
     highest = max(max(each) for each in filled.values())
@@ -135,12 +140,3 @@ def _figure(traces: list[Figure], x: str, y: str, **layout: Any) -> Figure:
 def _plain(value: Any) -> Any:
     """Plotly draws some HTML tags in any text, links among them."""
     return html.escape(value, quote=False) if isinstance(value, str) else value
-
-
-def _percentile(counts: Counter[int], share: float) -> int:
-    left = share * counts.total()
-    for value in sorted(counts):
-        left -= counts[value]
-        if left <= 0:
-            break
-    return value

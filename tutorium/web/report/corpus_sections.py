@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 
+from tutorium.evaluation.analyses import most_raised
 from tutorium.evaluation.stats_tables import stats_tables
 from tutorium.web.report.blocks import Block, Chart, Note, Table, Tiles, Transcript, from_terminal
 from tutorium.web.report.charts import bars, heatmap, histograms, lines, stage_colour
@@ -113,11 +114,8 @@ def participation(subject: Subject) -> Iterator[Block]:
 
 
 def metacognition(subject: Subject) -> Iterator[Block]:
-    code, across, without = (
-        subject.codebook.code,
-        subject.corpus.across_feedback,
-        subject.corpus.without_feedback,
-    )
+    code, corpus = subject.codebook.code, subject.corpus
+    across, without = corpus.across_feedback, corpus.without_feedback
 
     def share(counts: Counter[tuple[str, str]], pair: tuple[str, str]) -> float:
         return 100 * counts[pair] / (counts.total() or 1)
@@ -135,8 +133,7 @@ def metacognition(subject: Subject) -> Iterator[Block]:
                 " → ".join(f"{id} {code[id].meaning}" for id in pair),
                 *(f"{share(c, pair):.1f}%" for c in (across, without)),
             ]
-            for pair in sorted(pairs, key=lambda pair: share(without, pair) - share(across, pair))[:SHIFTS]
-            if share(across, pair) > share(without, pair)
+            for pair in [pair for pair in most_raised(across, without) if pair in pairs][:SHIFTS]
         ]
         if rows:
             yield Table("Most raised across feedback", ["", "across feedback", "with none"], rows, wide=True)

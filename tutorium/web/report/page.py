@@ -11,11 +11,10 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from tutorium.codebook import Codebook
-from tutorium.datasets.rooms import Rooms
+from tutorium.codebook import Codebook, read_codebook
+from tutorium.datasets.rooms import Rooms, keep_apart
 from tutorium.errors import TutoriumError
-from tutorium.files import StrPath, existing, new_file, vacant
-from tutorium.prompts.prompts import read_codebook
+from tutorium.files import StrPath, existing, vacant, write_text
 from tutorium.web.report import comparison_section, corpus_sections, discourse_sections, run_sections
 from tutorium.web.report.blocks import Block
 from tutorium.web.report.subject import Corpus, Subject
@@ -53,6 +52,7 @@ def report(
     overwrite: bool = False,
 ) -> Path:
     """Write a report on the rooms, beside the `human` ones if given, and on the results in a `run` folder."""
+    keep_apart([rooms, human or ()], out)
     path = vacant(out, overwrite)
     if run is not None and not existing(run).is_dir():
         raise TutoriumError(f"{run} is not a folder. Name the folder that `tutorium run` wrote.")
@@ -81,8 +81,7 @@ def report(
             base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in (plotly, script)
         ],
     )
-    with new_file(path, overwrite) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_text(path, page, overwrite)
     return path
 
 
