@@ -38,4 +38,4 @@ def test_a_codebook_is_a_file_path(codebook, starter, tmp_path):
 def test_a_flag_that_is_neither_on_nor_off_has_both_spellings(cli, tmp_path):
     status, _, err = cli("filter", "starter:test", "--unlabelled", "--out", tmp_path / "none")
     assert status == 1
-    assert "labels: 44" in err
+    assert "44 dropped: labels" in err

@@ -8,7 +8,6 @@ from tutorium import write_rooms
     [
         "export train.jsonl --as sft --out train.jsonl",
         "import train.jsonl --out ./train.jsonl",
-        "filter starter:test train.jsonl --out train.jsonl",
         "split train.jsonl --out .",
         "report train.jsonl --out train.jsonl",
         "report starter:test --human train.jsonl --out train.jsonl",

@@ -52,7 +52,7 @@ def test_a_room_dropped_for_its_ending_does_not_take_its_twin(starter, kept):
 
 def test_a_filter_that_keeps_nothing_leaves_the_file(starter, tmp_path):
     write_rooms(starter, path := tmp_path / "rooms.jsonl")
-    with pytest.raises(TutoriumError, match=r"No room is left \(source: 6\)"):
+    with pytest.raises(TutoriumError, match=r"No room is left \(6 dropped: source\)"):
         filter_rooms(path, path, overwrite=True, source="typo")
     with pytest.raises(TutoriumError, match="Did you mean 'min_turns'"):
         filter_rooms(path, path, min_turn=3)

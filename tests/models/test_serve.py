@@ -78,7 +78,7 @@ def test_trained_folders_are_served_under_hashed_names_at_their_rank(cli, starte
 
 @pytest.mark.parametrize("gpu", [True, False])
 def test_a_plain_model_needs_no_lora_and_a_cpu_gets_small_blocks(started, monkeypatch, gpu):
-    monkeypatch.setattr(launcher, "_has_gpu", lambda: gpu)
+    monkeypatch.setattr("tutorium.models.vllm_command._has_gpu", lambda: gpu)
     command = launcher.vllm_command(SMALL, [], "127.0.0.1", 8000, None)
     assert "--enable-lora" not in command and ("--block-size" in command) != gpu
 

@@ -13,7 +13,7 @@ from tutorium.codebook import default_codebook
 from tutorium.datasets.examples import check_labels
 from tutorium.errors import TutoriumError
 from tutorium.files import sole_writer
-from tutorium.models.folder import DEFAULT_BASE
+from tutorium.models.folder import DEFAULT_BASE, default_models, find_model
 from tutorium.models.loading import Models
 from tutorium.room import Alternative
 from tutorium.simulation.runner import each
@@ -233,3 +233,9 @@ def test_planted_issues_do_not_follow_the_topics(tmp_path, monkeypatch):
     tutorium.simulate(tmp_path / "rooms.jsonl", topics=topics, plant="1.1,1.2", rooms=4, turns=6)
     rooms = tutorium.read_rooms(tmp_path / "rooms.jsonl")
     assert len({(room.topic.text, m.cue) for room in rooms for m in room.messages if m.cue}) == 4
+
+
+def test_the_starter_adapters_have_names():
+    for role, path in default_models().items():
+        named, default = find_model(f"starter-{role}"), find_model(path)
+        assert (named.label, named.folder) == (default.label, default.folder)

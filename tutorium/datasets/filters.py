@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tutorium.datasets.conditions import Conditions
 from tutorium.datasets.lookalikes import Lookalikes, words
-from tutorium.datasets.rooms import Rooms, keep_apart, read_rooms, spread, write_rooms
+from tutorium.datasets.rooms import Rooms, read_rooms, spread, write_rooms
 from tutorium.errors import TutoriumError
 from tutorium.files import StrPath
 from tutorium.room import Room
@@ -27,7 +27,6 @@ class Filtered(BaseModel):
 
 def filter_rooms(rooms: Rooms, out: StrPath, *, overwrite: bool = False, **conditions: Any) -> Filtered:
     """Write the rooms that meet the `Conditions`. Of near-duplicates that do, the first is kept."""
-    keep_apart(rooms, out)
     wanted = Conditions.of(**conditions)
     dropped: Counter[str] = Counter()
     passed = 0

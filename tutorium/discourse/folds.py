@@ -15,11 +15,10 @@ def deal_folds(rooms: Sequence[Room], folds: int, seed: int) -> list[Split]:
     if folds < 2:
         raise TutoriumError(f"Cross-validation takes two folds or more, not {folds}.")
     parents = {room.id: room.origin.parent.id for room in rooms if room.origin.parent}
-    first: dict[tuple[str, ...], str] = {}  # the id of each transcript
+    first: dict[str, str] = {}  # the id of each labelled transcript
     for room in rooms:
-        if (
-            original := first.setdefault(tuple(message.text for message in room.messages), room.id)
-        ) != room.id:
+        said = repr([(message.text, message.labels) for message in room.messages])
+        if (original := first.setdefault(said, room.id)) != room.id:
             parents.setdefault(room.id, original)
     families = []
     for room in rooms:

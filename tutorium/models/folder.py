@@ -58,7 +58,9 @@ def default_models() -> dict[Role, str]:
 
 
 def find_model(name: str) -> ModelSource:
-    folder = Path(name)
+    """A folder, starter-tutor or starter-student, or else a name on the hub."""
+    shipped = {Path(path).name: path for path in default_models().values()}
+    folder = Path(name if Path(name).exists() else shipped.get(name, name))
     manifest = _read_manifest(folder / MANIFEST) if (folder / MANIFEST).is_file() else None
     if (folder / "adapter_config.json").is_file():
         base = json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]

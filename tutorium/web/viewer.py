@@ -55,7 +55,9 @@ def serving(
     # Windows may say text/plain, and browsers then refuse modules.
     mimetypes.add_type("text/javascript", ".js")
     app = make_app(_catalogue(rooms), read_codebook(codebook), Path(reviews) if reviews else None)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+    # With a log_config, uvicorn would close the logging handlers of the program that calls us.
+    config = uvicorn.Config(app, log_config=None, log_level="warning", lifespan="off", ws="none")
+    server = uvicorn.Server(config)
     with _listen(port) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
