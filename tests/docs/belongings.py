@@ -72,7 +72,7 @@ BELONGINGS = {
     "evaluating.md": {"my-tutor": tutor},
     "importing.md": {"delidata": delidata},
     "metrics.md": {"predictions.jsonl": rooms},
-    "replies.md": {"mrbench_v3_dev.json": mrbench},
+    "replies.md": {"mrbench_v3_dev.json": mrbench, "my-tutor": tutor},
     "reviewing.md": {"rooms.jsonl": rooms}
     | {f"{name}.reviews.jsonl": reviews for name in ("rooms", "first", "second")},
     "servers.md": {"my-tutor": tutor},
