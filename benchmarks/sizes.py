@@ -3,13 +3,12 @@
 import contextlib
 import io
 import itertools
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tutorium
-from benchmarks.timing import MODEL, timed
+from benchmarks.timing import MODEL, run_command, timed
 
 SIZES = [(1, 10), (64, 10), (1, 500), (64, 500)]  # rooms, and messages in each
 # The flags of each command, and the same call in Python.
@@ -24,6 +23,7 @@ COMMANDS = {
         lambda rooms, out: tutorium.evaluate(rooms, rooms, labels_only=True),
     ),
     "report": ("--out {out}.html", lambda rooms, out: tutorium.report(rooms, f"{out}.html")),
+    "replay": ("", lambda rooms, out: tutorium.replay(rooms)),
     "annotate": (
         f"--model {MODEL} --labels-only --out {{out}}",
         lambda rooms, out: tutorium.annotate(rooms, out, model=MODEL, labels_only=True),
@@ -33,7 +33,7 @@ COMMANDS = {
         lambda rooms, out: tutorium.train(rooms, out, base=MODEL, method="sft", validation=0),
     ),
 }
-NEED_A_MODEL = ("annotate", "train")  # the largest size would take them a quarter of an hour each
+NEED_A_MODEL = ("annotate", "train")  # which would take hours at the largest size
 
 
 def corpus(folder: Path, rooms: int, messages: int) -> Path:
@@ -49,21 +49,14 @@ def corpus(folder: Path, rooms: int, messages: int) -> Path:
     return path
 
 
-def measure(name: str, rooms: Path, out: Path) -> str:
+def measure(name: str, rooms: Path, out: Path, in_python: bool) -> str:
     flags, function = COMMANDS[name]
     rooms = rooms.with_suffix(".csv") if name == "import" else rooms
-    command = [
-        sys.executable,
-        "-m",
-        "tutorium",
-        name,
-        str(rooms),
-        *flags.format(rooms=rooms, out=out).split(),
-    ]
-    seconds = timed(lambda: subprocess.run(command, capture_output=True, check=True))
+    seconds, peak = run_command(name, rooms, *flags.format(rooms=rooms, out=out).split())
+    if not in_python:
+        return f"{seconds:.0f} s, {peak / 1024:.1f} GB"
     with contextlib.redirect_stderr(io.StringIO()):
-        in_python = timed(lambda: function(rooms, f"{out}-python"))
-    return f"{seconds:.1f} / {in_python:.2f} s"
+        return f"{seconds:.1f} / {timed(lambda: function(rooms, f'{out}-python')):.2f}"
 
 
 if __name__ == "__main__":
@@ -71,5 +64,8 @@ if __name__ == "__main__":
         corpora = [corpus(Path(scratch), *size) for size in SIZES]
         for name in sys.argv[1:] or COMMANDS:
             sizes = corpora[:-1] if name in NEED_A_MODEL else corpora
-            cells = [measure(name, rooms, Path(scratch, f"{name}-{rooms.stem}")) for rooms in sizes]
+            in_python = corpora[:1] if name in NEED_A_MODEL else corpora  # beyond that, only start-up differs
+            cells = [
+                measure(name, each, Path(scratch, f"{name}-{each.stem}"), each in in_python) for each in sizes
+            ]
             print(f"| `{name}` | {' | '.join(cells)} |", flush=True)

@@ -1,6 +1,8 @@
 """What all the cases share: the model, the sample, and the form of a result."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +29,16 @@ def timed(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def run_command(*arguments: object) -> tuple[float, float]:
+    """The seconds that `tutorium` takes, and its megabytes at the peak."""
+    started, command = time.perf_counter(), [sys.executable, "-m", "tutorium", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
 def sample(count: int, source: str = "starter:train") -> list[Room]:
