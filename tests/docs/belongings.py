@@ -68,6 +68,7 @@ def text(content):
 
 
 BELONGINGS = {
+    "comparing.md": {"referee": tutor},
     "dialogue-acts.md": {"delidata.jsonl": acts, "chattychef.jsonl": acts},
     "evaluating.md": {"my-tutor": tutor},
     "importing.md": {"delidata": delidata},
