@@ -103,8 +103,9 @@ def sft(scratch: Path) -> Iterator[Result]:
     yield Result("SFT, one epoch, short prompt", baseline, ours, contest.work())
 
     def validation_loss(trained: Any) -> float:
-        model.load_state_dict(trained.state_dict())
-        trainer = contest.prepared(sample(3, "starter:test")).trainer("sft", model)
+        scored = copy.deepcopy(contest.model)
+        scored.load_state_dict(trained.state_dict())
+        trainer = contest.prepared(sample(3, "starter:test")).trainer("sft", scored)
         with trainer.packed():
             return trainer.evaluate(trainer.train_dataset)["eval_loss"]
 
