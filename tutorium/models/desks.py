@@ -4,6 +4,7 @@ A stream's cache is a buffer of its own, and attending to each in turn takes mor
 """
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -12,7 +13,7 @@ from torch import Tensor
 from tutorium.models.attention import ROUND, Attention, attend
 
 HEADROOM = 48  # tokens, which is enough for most messages
-SLACK = 1.5  # a desk may be this much wider than a request needs, before a second desk is the cheaper
+SLACK = 1.5  # a desk's width may differ this much from a request's need, before a second desk is the cheaper
 
 
 @dataclass(eq=False)
@@ -22,36 +23,42 @@ class Seat:
     token: int = 0  # the one that follows them
     logits: asyncio.Future[Tensor] | None = None
 
-    def states(self) -> Tensor:
-        """As a cache holds them: [layers, 2, tokens, heads, size]."""
-        return self.desk.states[:, :, self.desk.seats.index(self), :, : self.length].transpose(2, 3)
-
 
 class Desk:
-    def __init__(self, like: Tensor, width: int) -> None:
+    def __init__(self, like: Tensor) -> None:
         layers, _, _, heads, size = like.shape
-        self.states = like.new_empty(layers, 2, 0, heads, width, size)  # seats are the third axis
-        self.width, self.seat_bytes = width, layers * 2 * heads * width * size * like.itemsize
+        self.states = like.new_empty(layers, 2, 0, heads, 0, size)  # seats are the third axis
+        self.token_bytes = layers * 2 * heads * size * like.itemsize
         self.seats: list[Seat] = []  # the taken ones come first
 
-    def extra_seats(self) -> int:
-        """How many it must gain for one more request."""
-        return max(len(self.seats), 1) if len(self.seats) == self.states.shape[2] else 0
+    @property
+    def width(self) -> int:
+        return self.states.shape[4]
+
+    def size_for(self, length: int, newcomers: int) -> tuple[int, int]:
+        """The seats and the width that it needs for so many more requests, and for one of that length."""
+        count, needed = self.states.shape[2], length + HEADROOM
+        count = count if len(self.seats) + newcomers <= count else max(2 * count, 1)
+        return count, self.width if needed <= self.width else (needed * 9 // 8 // ROUND + 1) * ROUND
+
+    def cost(self, count: int, width: int) -> int:
+        """The bytes that `resize` would add."""
+        return count * width * self.token_bytes - self.states.nbytes
 
     @torch.inference_mode()
-    def resize(self, count: int) -> None:
-        old, taken = self.states, len(self.seats)
-        self.states = old.new_empty(*old.shape[:2], count, *old.shape[3:])
-        self.states[:, :, :taken] = old[:, :, :taken]
+    def resize(self, count: int, width: int) -> None:
+        if self.cost(count, width):
+            old, taken = self.states, len(self.seats)
+            self.states = old.new_empty(*old.shape[:2], count, old.shape[3], width, old.shape[5])
+            self.states[:, :, :taken, :, : old.shape[4]] = old[:, :, :taken]
+            self.states[:, :, :taken, :, old.shape[4] :] = 0
 
     @torch.inference_mode()
     def sit(self, states: Tensor) -> Seat:
-        place = len(self.seats)
-        if extra := self.extra_seats():
-            self.resize(place + extra)
         self.seats.append(seat := Seat(self, states.shape[2]))
-        seat.states().copy_(states)
-        self.states[:, :, place, :, seat.length :] = 0  # masked, but a stray NaN would still spread
+        place = self.states[:, :, len(self.seats) - 1]
+        place[:, :, :, : seat.length] = states.transpose(2, 3)
+        place[:, :, :, seat.length :] = 0  # masked, but a stray NaN would still spread
         return seat
 
     @torch.inference_mode()
@@ -85,24 +92,20 @@ class Desks(list[Desk]):
     def nbytes(self) -> int:
         return sum(desk.states.nbytes for desk in self)
 
-    def cost(self, states: Tensor) -> int:
-        """The bytes that `seat` would add."""
-        desk = self._suiting(states)
-        return desk.extra_seats() * desk.seat_bytes
-
-    def seat(self, states: Tensor) -> Seat:
-        """One that holds a copy of `states`."""
-        if (desk := self._suiting(states)) not in self:
-            self[:] = [*(other for other in self if other.seats), desk]
+    def seat(self, states: Tensor, make_room: Callable[[int], bool]) -> Seat | None:
+        """One that holds a copy of `states`, which are [layers, 2, tokens, heads, size], if the budget allows."""
+        needed = states.shape[2] + HEADROOM
+        fitting = (desk for desk in self if needed / SLACK <= desk.width <= needed * SLACK + HEADROOM)
+        desk = max(fitting, key=lambda desk: len(desk.seats), default=None) or Desk(states)
+        size = desk.size_for(states.shape[2], newcomers=1)
+        if desk.cost(*size) and not make_room(desk.cost(*size)):
+            return None
+        self[:] = [*(other for other in self if other.seats and other is not desk), desk]
+        desk.resize(*size)
         return desk.sit(states)
 
     def shrink(self) -> None:
         self[:] = [desk for desk in self if desk.seats]
         for desk in self:
             if len(desk.seats) <= desk.states.shape[2] // 2:
-                desk.resize(len(desk.seats))
-
-    def _suiting(self, states: Tensor) -> Desk:
-        needed = states.shape[2] + HEADROOM
-        fitting = (desk for desk in self if needed <= desk.width <= needed * SLACK + HEADROOM)
-        return next(fitting, None) or Desk(states, (needed * 9 // 8 // ROUND + 1) * ROUND)
+                desk.resize(len(desk.seats), desk.width)

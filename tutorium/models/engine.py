@@ -65,17 +65,16 @@ class Reader:
 
     async def write(self, token: int) -> Tensor:
         """`read` for a token that was sampled. A request that comes to this stays here, so it takes a seat."""
-        desks, make_room = self.engine.desks, self.engine.make_room
         if not self.seat and not self.crowded_out:
             states = self.cache.states_of(self.cache.tree.path(self.node))
-            self.crowded_out = not make_room(desks.cost(states))
-            self.seat = None if self.crowded_out else desks.seat(states)
-        elif (full := self.seat) and full.length == full.desk.width:
-            make_room(desks.cost(full.states()))  # it moves even if that fails: its text is nowhere else
-            self.seat = desks.seat(full.states())
-            full.desk.leave(full)
+            self.seat = self.engine.desks.seat(states, self.engine.make_room)
+            self.crowded_out = not self.seat
         if not self.seat:
             return await self.read([token])
+        if self.seat.length == (desk := self.seat.desk).width:
+            size = desk.size_for(self.seat.length, newcomers=0)
+            self.engine.make_room(desk.cost(*size))  # it widens even if that fails: the text is nowhere else
+            desk.resize(*size)
         self.seat.token, self.seat.logits = token, asyncio.get_running_loop().create_future()
         self.engine.scheduler.wake()
         logits = await self.seat.logits
