@@ -50,6 +50,8 @@ def corpus(folder: Path, rooms: int, messages: int) -> Path:
 
 
 def measure(name: str, rooms: Path, out: Path, in_python: bool) -> str:
+    if name == "split" and rooms.stem.startswith("1x"):
+        return ""
     flags, function = COMMANDS[name]
     rooms = rooms.with_suffix(".csv") if name == "import" else rooms
     seconds, peak = run_command(name, rooms, *flags.format(rooms=rooms, out=out).split())
