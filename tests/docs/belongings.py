@@ -24,6 +24,11 @@ def tutor(path):
     shutil.copytree(default_models()["tutor"], path)
 
 
+def tiny_tutor(path):
+    """In place of the shipped adapter where it is trained on, as that fits no tiny base."""
+    tutorium.train(next(tutorium.read_rooms("starter:train")), path, method="sft", validation=0)
+
+
 def run(path):
     Path(path).mkdir(parents=True)
     scores = tutorium.score("starter:test", "starter:test", bertscore=False)
@@ -68,7 +73,7 @@ def text(content):
 
 
 BELONGINGS = {
-    "comparing.md": {"referee": tutor},
+    "comparing.md": {"referee": tutor, "starter-tutor": tiny_tutor},
     "dialogue-acts.md": {"delidata.jsonl": acts, "chattychef.jsonl": acts},
     "evaluating.md": {"my-tutor": tutor},
     "importing.md": {"delidata": delidata},
