@@ -7,7 +7,8 @@ from tests.fake_server import fake_server  # noqa: F401
 from tutorium.codebook import DEFAULT_FILE, read_codebook
 from tutorium.errors import TutoriumError
 from tutorium.models.folder import DEFAULT_BASE
-from tutorium.recipes.recipe import SHIPPED
+from tutorium.recipes.ledger import Ledger
+from tutorium.recipes.recipe import SHIPPED, Recipe
 
 SPLIT = "[steps.split]\nfrom = 'starter:train'\n"
 TRAIN = "[steps.train]\nfrom = 'starter:train'\n"
@@ -144,3 +145,15 @@ def test_an_own_codebook_gets_the_base_and_reaches_the_report(write, fake_server
         in tutorium.run(recipe, tmp_path / "run").report.read_text()
     )
     assert served == [DEFAULT_BASE]
+
+
+def test_arms_are_found_from_the_recipe_and_known_by_their_content(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tutor").mkdir()
+    (nudges := tmp_path / "nudges.py").write_text("def invite(room): pass")
+    arms = ["a=./tutor", "b=tutor", "c=./tutor@http://gpu1:8000", "nudges.py:invite"]
+    recipe = Recipe(write(f"[steps.compare]\nmodel = 'big'\narms = {arms}").name)
+    assert (recipe.steps["compare"].options["arms"], recipe.missing) == (arms, [])
+    (ledger := Ledger(tmp_path)).note(recipe.steps["compare"], finished=True)
+    nudges.write_text("def invite(room): return 'Why?'")
+    assert ledger.changed(recipe.steps["compare"]) == ["arms"]

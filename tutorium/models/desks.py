@@ -47,7 +47,7 @@ class Desk:
 
     @torch.inference_mode()
     def resize(self, count: int, width: int) -> None:
-        if self.cost(count, width):
+        if (count, width) != (self.states.shape[2], self.width):
             old, taken = self.states, len(self.seats)
             self.states = old.new_empty(*old.shape[:2], count, old.shape[3], width, old.shape[5])
             self.states[:, :, :taken, :, : old.shape[4]] = old[:, :, :taken]

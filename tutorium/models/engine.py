@@ -72,9 +72,9 @@ class Reader:
         if not self.seat:
             return await self.read([token])
         if self.seat.length == (desk := self.seat.desk).width:
-            size = desk.size_for(self.seat.length, newcomers=0)
-            self.engine.make_room(desk.cost(*size))  # it widens even if that fails: the text is nowhere else
-            desk.resize(*size)
+            count, width = desk.size_for(self.seat.length, newcomers=0)
+            # The taken seats widen in any case, since what they have written is nowhere else.
+            desk.resize(count if self.engine.make_room(desk.cost(count, width)) else len(desk.seats), width)
         self.seat.token, self.seat.logits = token, asyncio.get_running_loop().create_future()
         self.engine.scheduler.wake()
         logits = await self.seat.logits

@@ -8,7 +8,7 @@ from typing import Any
 from tutorium.datasets.reviews import review_file
 from tutorium.files import write_text
 from tutorium.models.loading import ModelSettings
-from tutorium.recipes.recipe import FILES, MODELS, Step
+from tutorium.recipes.recipe import FILES, MODELS, Step, arm_parts
 
 # Where and how fast a step runs makes no difference to what it makes.
 INCIDENTAL = (ModelSettings.model_fields.keys() - MODELS - {"dtype"}) | {"ray"}
@@ -48,8 +48,8 @@ def _content(value: Any) -> Any:
     """Files are known by what they hold, so a run can be moved, and an edited input is noticed."""
     if isinstance(value, list):
         return [_content(one) for one in value]
-    path = Path(value)
-    if not path.exists():  # a name on the hub
+    name, model, rest = ("", value, "") if Path(value).exists() else arm_parts(value)
+    if not model or not (path := Path(model)).exists():  # a name on the hub
         return value
     digest = hashlib.sha256()
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
@@ -58,4 +58,4 @@ def _content(value: Any) -> Any:
         elif file.is_file():
             with file.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
-    return digest.hexdigest()[:12]
+    return name + digest.hexdigest()[:12] + rest

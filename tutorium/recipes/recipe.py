@@ -15,12 +15,20 @@ from tutorium.errors import TutoriumError, suggest
 from tutorium.files import StrPath
 from tutorium.recipes.actions import ACTIONS, ROOMS, Action
 from tutorium.settings import Settings, plain_names, read_toml
+from tutorium.simulation.trial_settings import BUILT_IN
 
 SHIPPED = Path(__file__).with_name("shipped")
 # The settings that name a file, and those that name a folder or a model on the hub.
 FILES = {"from", "labels", "topics", "personas", "prompts", "codebook", "validation_rooms", "predictions"}
 FILES |= {"reviews", "human", "config"}
 MODELS = {"model", "tutor_model", "student_model", "base", "judge", "arms", "ranker"}
+
+
+def arm_parts(arm: str) -> tuple[str, ...]:
+    """Any NAME=, then the model or file, then any @URL or :function."""
+    parts = re.fullmatch(r"([\w.+-]+=)?(.*?)(@https?://.*|(?<=\.py):\w+)?", arm, re.S)
+    assert parts
+    return parts.groups("")
 
 
 class Serve(Settings):
@@ -123,17 +131,21 @@ class Recipe:
             return [self._value(setting, one) for one in value]
         if not isinstance(value, str) or setting not in FILES | MODELS:
             return value
-        if setting == "arms" and (arm := re.fullmatch(r"([\w.+-]+=)(.+)", value)):
-            return arm[1] + self._value(setting, arm[2])
-        if setting == "arms" and (function := re.fullmatch(r"(.+\.py)(:\w+)", value)):
-            return self._value("from", function[1]) + function[2]
+        name, model, rest = arm_parts(value) if setting in ("arms", "judge") else ("", value, "")
+        if not model or (setting == "arms" and model in BUILT_IN):
+            return value
+        found = self._path(model, on_disk=setting in FILES or model.endswith(".py"))
+        return name + (f"./{found}" if setting == "arms" and found in BUILT_IN else found) + rest
+
+    def _path(self, value: str, on_disk: bool) -> str:
+        """What isn't known to be `on_disk` may be a name on the hub."""
         if value.startswith("starter:"):
             locate(value)  # to refuse a misspelt name
             return value
         if value.startswith("@"):
             return str(self._output(*value[1:].partition("/")[::2]))
         path = self.home / Path(value).expanduser()
-        on_disk = setting in FILES or value.startswith((".", "/", "~"))
+        on_disk = on_disk or value.startswith((".", "/", "~"))
         if on_disk and not path.exists() and str(path) not in self.missing:
             self.missing.append(str(path))
         return str(path) if on_disk or path.exists() else value

@@ -17,8 +17,8 @@ from tutorium.simulation.discussion import Moderator, draws, from_tutor, moderat
 from tutorium.simulation.functions import TutorFunction, find_function, moderated_by_function, source_hash
 from tutorium.simulation.settings import SimulateSettings
 from tutorium.simulation.streams import judged_or_noted
+from tutorium.simulation.trial_settings import BUILT_IN
 
-BUILT_IN = ("silent", "always", "placebo", "tutor")
 PLATITUDES = (
     "Thanks, everyone. Keep going.",
     "Interesting points so far. Carry on.",

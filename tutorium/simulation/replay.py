@@ -66,7 +66,7 @@ def replay(rooms: Rooms, room: str | None = None, *, config: StrPath | None = No
     """The room with this id, or the first. A tutor that the options name judges it too."""
     settings, recorded = AnnotateSettings.of(config, **options), find_room(rooms, room)
     if not (settings.model or settings.tutor_model or settings.urls("tutor")):
-        if unused := sorted(settings.model_fields_set - {"codebook"}):
+        if unused := [name for name, value in options.items() if value is not None and name != "codebook"]:
             raise TutoriumError(f"No tutor runs, so {unused[0]} has no effect. Name one with --tutor-model.")
         return Replay(recorded, read_codebook(settings.codebook))
 

@@ -11,6 +11,7 @@ from tutorium.models.folder import MANIFEST
 from tutorium.settings import Name
 from tutorium.simulation.settings import SimulateSettings
 
+BUILT_IN = ("silent", "always", "placebo", "tutor")  # arms
 # The settings that say who is in a room at its start, which a room that exists has settled.
 SEATING = ("rooms", "topics", "personas", "min_students", "max_students", "plant")
 

@@ -62,14 +62,14 @@ def test_ordinary_words_in_a_speakers_name_stay_in_the_text(imported):
 
 
 def test_columns_that_identify_are_dropped_and_the_rest_are_listed(imported):
-    sheet = (
-        "speaker,text,Real name,Nickname,DOB,Matric no,Task name\nS1,Hi,Ann Lee,Annie,2001-02-03,77,Cards\n"
-    )
+    header = "speaker,text,Name of student,Nickname,DOB,Learner ID,Task name,Addressee"
+    sheet = f"{header}\nS1,Hi,Ann Lee,Annie,2001-02-03,77,Cards,all\n"
     [room], summary = imported(sheet, pseudonymize=True)
-    assert room.messages[0].columns == {"Task name": "Cards"} and "'Task name' was kept" in str(summary)
+    assert room.messages[0].columns == {"Task name": "Cards", "Addressee": "all"}
+    assert "'Task name' was kept" in str(summary)
 
 
 def test_those_who_were_present_but_silent_are_hidden_too(imported):
-    talk = "Participants: Ann Lee, Zora Quill\nAnn Lee: Where is Zora?\n"
+    talk = "Participants: Ann Lee, Zora Quill (Year 9), Grace McKay\nAnn Lee: In Year 9, ask zora or Grace McKay.\n"
     [room], _ = imported(talk, "talk.txt", pseudonymize=True)
-    assert room.messages[0].text == "Where is Someone?" and b"Quill" not in room.to_line()
+    assert room.messages[0].text == "In Year 9, ask Someone or Someone." and b"Quill" not in room.to_line()

@@ -37,9 +37,10 @@ OPEN = {"details", "columns", "traits", "settings"}  # fields whose keys are the
 # Columns that say who the speaker is in another way.
 _SPEAKERS = {header_key(header) for header in HEADERS["speaker"]} - {"role", "origin"}
 _IDENTIFYING = re.compile(
-    r"(?<!group)(?<!team)(?<!room)(?<!file)(?<!task)names?$|birth|^dob$|matric|phone|mobile|address|^ip$"
-    r"|(student|pupil|candidate|roll)(id|no|nr|number)$"
+    r"names?$|^name|birth|^dob$|matric|(?<!micro)phone|mobile|address$|^ip$|^id(no|number)$"
+    r"|(student|pupil|learner|candidate|roll)(id|no|nr|number)$"
 )
+_OF_A_THING = re.compile("group|team|room|file|task|topic|lesson|session|course|code|^act|label|tag")
 WORDY_ROOMS = 3
 _WORD = re.compile(r"[^\W\d_]+")
 _COMPOUND = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)+")  # Ann-Marie, O'Neil
@@ -50,7 +51,7 @@ def name_words(rooms: Iterable[Room]) -> frozenset[str]:
     names: set[str] = set()
     as_words: Counter[str] = Counter()  # rooms that write it in lower case, though nobody there is called so
     for room in rooms:
-        present = [*_aliases(room), *(str(room.origin.details.get(heading, "")) for heading in ROLL_LINES)]
+        present = [*_aliases(room), *_roll(room)]
         own = {form for name in present for part in _parts(name) for form in _spellings(part)}
         names |= own
         as_words.update({word for message in room.messages for word in _WORD.findall(message.text)} - own)
@@ -58,7 +59,10 @@ def name_words(rooms: Iterable[Room]) -> frozenset[str]:
 
 
 def identifies(column: str) -> bool:
-    return header_key(column) in _SPEAKERS or bool(_IDENTIFYING.search(header_key(column)))
+    key = header_key(column)
+    return key in _SPEAKERS or bool(
+        _IDENTIFYING.search(key) and not ("name" in key and _OF_A_THING.search(key))
+    )
 
 
 def pseudonymized(room: Room, others: frozenset[str] = frozenset()) -> Room:
@@ -67,7 +71,9 @@ def pseudonymized(room: Room, others: frozenset[str] = frozenset()) -> Room:
     `others` are the `name_words` of other rooms, since groups talk about their classmates.
     """
     aliases = _aliases(room)
-    replace, stored = _replacer(aliases), room.to_dict()
+    heard = {part.lower() for name in aliases for part in _parts(name)}
+    silent = [part for name in _roll(room) for part in _parts(name) if part.lower() not in heard]
+    replace, stored = _replacer(dict.fromkeys(silent, "Someone") | aliases), room.to_dict()
     for message in stored["messages"]:
         for name in list(filter(identifies, message.get("columns", ()))):
             del message["columns"][name]
@@ -79,6 +85,11 @@ def pseudonymized(room: Room, others: frozenset[str] = frozenset()) -> Room:
     for message, said in zip(stored["messages"], room.messages, strict=True):
         message["speaker"] = aliases.get(said.speaker, said.speaker)
     return Room.model_validate(stored)
+
+
+def _roll(room: Room) -> list[str]:
+    """The lines that list who was there, without remarks such as "(Year 9)"."""
+    return [re.sub(r"\(.*?\)", "", str(room.origin.details.get(heading, ""))) for heading in ROLL_LINES]
 
 
 def _aliases(room: Room) -> dict[str, str]:
